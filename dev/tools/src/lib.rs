@@ -1,0 +1,1 @@
+//! Installs the programs that the local stack runs.

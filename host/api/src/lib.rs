@@ -1,0 +1,1 @@
+//! Pintle's API types, plugin manifests and grants.

@@ -1,0 +1,1 @@
+//! The Azure Resource Manager client, and the life cycle of a resource.

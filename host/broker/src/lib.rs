@@ -1,0 +1,1 @@
+//! The gate that every plugin call passes, and its back ends.

@@ -1,0 +1,1 @@
+//! Kubernetes requests, watches and caches.
