@@ -1,0 +1,179 @@
+//! The resources that exist.
+
+use std::collections::BTreeMap;
+
+use aws_lc_rs::hmac;
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{catalog::EtagPlace, id::Id, now, shape, template::Context};
+use crate::message::Reply;
+
+#[derive(Clone)]
+pub struct Resource {
+    pub id: Id,
+    /// What was asked for; PATCH merges into this.
+    pub spec: Value,
+    /// What a GET returns; null while it is invisible.
+    pub body: Value,
+    pub etag: String,
+    pub created: String,
+    pub changed: String,
+    /// Whether its creation has ended.
+    pub provisioned: bool,
+    /// Born with its parent and never written to.
+    pub untouched: bool,
+    /// The id of its running operation.
+    pub operation: Option<String>,
+    /// Its keys and GUIDs are derived from this, so they last as long as it does.
+    seed: Uuid,
+    /// When each key was last replaced.
+    rotations: BTreeMap<String, String>,
+}
+
+impl Resource {
+    pub fn new(id: Id) -> Self {
+        let created = now();
+        Self {
+            id,
+            spec: Value::Null,
+            body: Value::Null,
+            etag: String::new(),
+            changed: created.clone(),
+            created,
+            provisioned: false,
+            untouched: false,
+            operation: None,
+            seed: Uuid::new_v4(),
+            rotations: BTreeMap::new(),
+        }
+    }
+
+    pub fn location(&self) -> Option<&str> {
+        self.spec["location"].as_str()
+    }
+
+    pub fn context<'a>(&'a self, state: &'a str) -> Context<'a> {
+        Context { resource: self, location: self.location().unwrap_or_default(), state }
+    }
+
+    /// Brings the body up to date with the spec, in a running state or else at rest.
+    pub fn show(&mut self, running: Option<&str>) {
+        self.changed = now();
+        self.etag = format!("\"{}\"", Uuid::new_v4());
+        self.body = shape::body(self, running);
+    }
+
+    pub fn reply(&self, status: u16) -> Reply {
+        let reply = Reply::new(status, self.body.clone());
+        match self.id.model().etag {
+            Some(EtagPlace::Header | EtagPlace::Both) => reply.header("etag", &self.etag),
+            _ => reply,
+        }
+    }
+
+    pub fn key(&self, name: &str) -> String {
+        STANDARD.encode(self.derive(&format!("{name} {}", self.rotated(name))))
+    }
+
+    pub fn rotated(&self, key: &str) -> &str {
+        self.rotations.get(key).unwrap_or(&self.created)
+    }
+
+    pub fn rotate(&mut self, key: &str) {
+        self.rotations.insert(key.to_owned(), now());
+    }
+
+    pub fn guid(&self, purpose: &str) -> String {
+        let bytes = self.derive(purpose).as_ref()[..16].try_into().expect("SHA-512 is longer than a GUID");
+        uuid::Builder::from_random_bytes(bytes).into_uuid().to_string()
+    }
+
+    fn derive(&self, label: &str) -> hmac::Tag {
+        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA512, self.seed.as_bytes()), label.as_bytes())
+    }
+}
+
+/// By lower-cased id, so that whatever a resource holds is one range.
+#[derive(Default)]
+pub struct Store(BTreeMap<String, Resource>);
+
+impl Store {
+    /// Also finds a resource that no GET shows yet.
+    pub fn get(&self, id: &Id) -> Option<&Resource> {
+        self.0.get(&id.key())
+    }
+
+    pub fn get_mut(&mut self, id: &Id) -> Option<&mut Resource> {
+        self.0.get_mut(&id.key())
+    }
+
+    pub fn insert(&mut self, resource: Resource) {
+        self.0.insert(resource.id.key(), resource);
+    }
+
+    /// The resource, or ARM's 404.
+    pub fn find(&self, id: &Id) -> Result<&Resource, Reply> {
+        self.get(id).filter(|resource| !resource.body.is_null()).ok_or_else(|| {
+            if id.is_group() {
+                let message = format!("Resource group '{}' could not be found.", id.name);
+                return Reply::error(404, "ResourceGroupNotFound", message);
+            }
+            let group =
+                id.group.as_ref().map(|name| format!(" under resource group '{name}'")).unwrap_or_default();
+            let message = format!("The Resource '{}/{}'{group} was not found.", id.kind, id.full_name());
+            Reply::error(404, "ResourceNotFound", message)
+        })
+    }
+
+    pub fn check_ancestors(&self, id: &Id) -> Result<(), Reply> {
+        // The outermost one that is missing decides the code.
+        match id.ancestors().filter_map(|ancestor| Some((ancestor, self.find(ancestor).err()?))).last() {
+            None => Ok(()),
+            Some((ancestor, refusal)) if ancestor.is_group() => Err(refusal),
+            Some((ancestor, _)) => {
+                let message = format!("The parent resource '{}' could not be found.", ancestor.path());
+                Err(Reply::error(404, "ParentResourceNotFound", message))
+            }
+        }
+    }
+
+    /// The visible resources under a lower-cased scope, at any depth, in the order of their keys.
+    pub fn within(&self, scope: &str) -> impl Iterator<Item = &Resource> + use<'_> {
+        // '0' follows '/' in ASCII.
+        let range = self.0.range(format!("{scope}/")..format!("{scope}0"));
+        range.map(|(_, resource)| resource).filter(|resource| !resource.body.is_null())
+    }
+
+    pub fn name_is_taken(&self, id: &Id) -> bool {
+        self.0.values().any(|other| other.id.name.eq_ignore_ascii_case(&id.name) && other.id.kind == id.kind)
+    }
+
+    /// Ends a write: shows the resource at rest, and gives a new one its born children.
+    pub fn settle(&mut self, mut resource: Resource) -> Reply {
+        if !resource.provisioned {
+            for (segment, name) in
+                resource.id.model().children.iter().filter_map(|child| child.split_once('/'))
+            {
+                let mut child = Resource::new(resource.id.child(segment, name));
+                child.spec = serde_json::json!({"location": resource.location()});
+                child.untouched = true;
+                self.settle(child);
+            }
+        }
+        resource.provisioned = true;
+        resource.operation = None;
+        resource.show(None);
+        let reply = resource.reply(200);
+        self.insert(resource);
+        reply
+    }
+
+    /// Removes a resource and everything under it.
+    pub fn remove(&mut self, id: &Id) {
+        let key = id.key();
+        self.0.extract_if(format!("{key}/")..format!("{key}0"), |_, _| true).for_each(drop);
+        self.0.remove(&key);
+    }
+}
