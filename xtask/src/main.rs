@@ -1,1 +1,100 @@
-fn main() {}
+//! Build tasks: `cargo xtask TASK`.
+
+mod demo;
+mod project;
+mod runner;
+
+use std::process::ExitCode;
+use std::{env, fs};
+
+use project::{FIRST_PARTY, GUEST_MANIFEST, GUEST_TARGET, Project};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  demo [--keep]    Run the examples on the local stack; --keep leaves them and the stack up
+  test [ARG]...    Build everything and run the tests; the arguments go to `cargo test`
+  lint             Check formatting and run clippy
+  plugins          Build the binaries, and every plugin into target/plugins
+  dist             Make a release build in dist/";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    let outcome = match args[..] {
+        ["demo"] => demo::launch(false),
+        ["demo", "--keep"] => demo::launch(true),
+        [demo::INSIDE] => demo::show(false),
+        [demo::INSIDE, "--keep"] => demo::show(true),
+        ["test", ref rest @ ..] => Project::open().and_then(|project| test(&project, rest)),
+        ["lint"] => Project::open().and_then(|project| lint(&project)),
+        ["plugins"] => Project::open().and_then(|project| plugins(&project)),
+        ["dist"] => Project::open().and_then(|project| dist(&project)),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn plugins(project: &Project) -> Result {
+    let pintle = project.build_binaries()?;
+    let folders = project.plugin_folders(&[FIRST_PARTY, "tests/plugins"])?;
+    project.build_plugins(&pintle, &folders, &project.plugins_dir())?;
+    Ok(())
+}
+
+fn test(project: &Project, args: &[&str]) -> Result {
+    plugins(project)?;
+    let host = project.cargo(&[&["test", "--workspace", "--no-fail-fast"], args].concat());
+    // Options such as `--test NAME` name targets that only one workspace has.
+    let selects_targets = args.iter().take_while(|&&arg| arg != "--").any(|arg| arg.starts_with('-'));
+    if selects_targets {
+        return host;
+    }
+    let guest = ["test", "--manifest-path", GUEST_MANIFEST, "--workspace", "--no-fail-fast"];
+    host.and(project.cargo(&[&guest, args].concat()))
+}
+
+fn lint(project: &Project) -> Result {
+    project.add_guest_target()?;
+    let deny = ["--workspace", "--all-targets", "--", "--deny", "warnings"];
+    let guest_clippy = ["clippy", "--manifest-path", GUEST_MANIFEST, "--target", GUEST_TARGET];
+    // All four run, so that one pass shows every complaint.
+    let checks = [
+        project.cargo(&["fmt", "--all", "--check"]),
+        project.cargo(&["fmt", "--manifest-path", GUEST_MANIFEST, "--all", "--check"]),
+        project.cargo(&[&["clippy"][..], &deny].concat()),
+        project.cargo(&[&guest_clippy[..], &deny].concat()),
+    ];
+    checks.into_iter().collect()
+}
+
+fn dist(project: &Project) -> Result {
+    project.cargo(&["build", "--release", "--locked", "--package", "pintle", "--package", "pintle-host"])?;
+    let dist = project.root.join("dist");
+    if dist.exists() {
+        fs::remove_dir_all(&dist)?;
+    }
+    fs::create_dir_all(dist.join("bin"))?;
+    for binary in ["pintle", "pintle-host"] {
+        fs::copy(project.target.join("release").join(binary), dist.join("bin").join(binary))?;
+    }
+    let folders = project.plugin_folders(&[FIRST_PARTY])?;
+    project.build_plugins(&dist.join("bin/pintle"), &folders, &dist.join("plugins"))?;
+    eprintln!("The release is in {}", dist.display());
+    Ok(())
+}
