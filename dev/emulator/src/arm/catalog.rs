@@ -176,9 +176,10 @@ impl Model {
 }
 
 pub fn model(id: &Id) -> &'static Model {
-    let of_namespace = || MODELS.get(&format!("{}/*", spell_namespace(id.namespace())));
-    let generic = || &MODELS[if id.is_top_level() { "top-level" } else { "nested" }];
-    MODELS.get(&id.kind).or_else(of_namespace).unwrap_or_else(generic)
+    let prefixes = id.kind.rmatch_indices('/').map(|(slash, _)| format!("{}/*", &id.kind[..slash]));
+    let mut names = std::iter::once(id.kind.clone()).chain(prefixes);
+    let found = names.find_map(|name| MODELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)));
+    found.map_or_else(|| &MODELS[if id.is_top_level() { "top-level" } else { "nested" }], |(_, model)| model)
 }
 
 pub fn spell_type(kind: String) -> String {

@@ -96,7 +96,8 @@ impl Filter {
         let mut rest = filter.as_deref().unwrap_or_default().trim();
         while !rest.is_empty() {
             let term = TERM.captures(rest).ok_or_else(|| {
-                let message = "$filter takes resourceType, name, location, tagName or tagValue eq 'value', joined by and.";
+                let message = "$filter takes resourceType, name, location, tagName or tagValue \
+                    eq 'value', joined by and.";
                 Reply::error(400, "InvalidFilterInQueryString", message)
             })?;
             terms.push((term[1].to_lowercase(), term[2].replace("''", "'")));

@@ -116,7 +116,7 @@ impl Operations {
         reply
     }
 
-    /// The answer to a write while the resource is busy: a repeat joins the operation, anything else conflicts.
+    /// The answer to a write on a busy resource: a repeat joins the operation, anything else conflicts.
     pub fn while_busy(&self, call: &Call, resource: &Resource) -> Option<Reply> {
         let operation = &self.all[resource.operation.as_ref()?];
         if operation.request == request_of(call) {
@@ -141,7 +141,7 @@ impl Operations {
             operation.outcome = Some(match (&operation.effect, resource) {
                 (Effect::Settle, Some(resource)) => {
                     let resource = resource.clone();
-                    store.settle(resource)
+                    store.settle(resource).reply(200)
                 }
                 (Effect::Answer(body), Some(resource)) => {
                     resource.operation = None;

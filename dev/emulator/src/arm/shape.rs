@@ -40,11 +40,12 @@ pub fn accept(resource: &mut Resource, request: &Value) -> Result<(), Reply> {
         })?);
     }
     for path in &model.immutable {
-        if let (Some(old), Some(new)) = (resource.spec.pointer(path), spec.pointer(path))
-            && old != new
-        {
+        let Some(old) = resource.spec.pointer(path) else { continue };
+        if spec.pointer(path).is_some_and(|new| new != old) {
             return Err(Reply::error(400, "PropertyChangeNotAllowed", format!("{path} cannot be changed.")));
         }
+        // Leaving the field out does not change it either.
+        merge(&mut spec, &path[1..].rsplit('/').fold(old.clone(), |value, key| json!({key: value})));
     }
 
     let mut named = spec.clone();

@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 
 use aws_lc_rs::hmac;
 use base64::{Engine, engine::general_purpose::STANDARD};
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{catalog::EtagPlace, id::Id, now, shape, template::Context};
+use super::{
+    catalog::{EtagPlace, LocationRule},
+    id::Id,
+    now, shape,
+    template::Context,
+};
 use crate::message::Reply;
 
 #[derive(Clone)]
@@ -151,13 +156,16 @@ impl Store {
     }
 
     /// Ends a write: shows the resource at rest, and gives a new one its born children.
-    pub fn settle(&mut self, mut resource: Resource) -> Reply {
+    pub fn settle(&mut self, mut resource: Resource) -> &Resource {
         if !resource.provisioned {
             for (segment, name) in
                 resource.id.model().children.iter().filter_map(|child| child.split_once('/'))
             {
                 let mut child = Resource::new(resource.id.child(segment, name));
-                child.spec = serde_json::json!({"location": resource.location()});
+                child.spec = match child.id.model().location {
+                    LocationRule::Required => json!({"location": resource.location()}),
+                    _ => json!({}),
+                };
                 child.untouched = true;
                 self.settle(child);
             }
@@ -165,9 +173,7 @@ impl Store {
         resource.provisioned = true;
         resource.operation = None;
         resource.show(None);
-        let reply = resource.reply(200);
-        self.insert(resource);
-        reply
+        self.0.entry(resource.id.key()).insert_entry(resource).into_mut()
     }
 
     /// Removes a resource and everything under it.

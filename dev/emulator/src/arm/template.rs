@@ -1,8 +1,9 @@
 //! Fills in the templates of `types.yaml`, and merges JSON.
 //!
 //! A string may hold `{name}`, `{id}`, `{parent}`, `{subscription}`, `{location}` (`westus2`), `{Location}`
-//! (`West US 2`), `{state}`, `{guid}`, `{created}`, `{changed}`, `{key:NAME}` (a secret), `{rotated:NAME}` (when that
-//! was made) and `{/json/pointer}`. A string that is only a pointer takes the value there, of any type.
+//! (`West US 2`), `{state}`, `{guid}`, `{created}`, `{changed}`, `{key:NAME}` (a secret), `{rotated:NAME}`
+//! (when that was made) and `{/json/pointer}`.
+//! A string that is only a pointer takes the value there, of any type.
 
 use std::sync::LazyLock;
 

@@ -1,5 +1,5 @@
 # How each resource type behaves. catalog.rs describes the fields, and template.rs the {variables}.
-# A type is looked up by its name, then as `Namespace/*`, then as `top-level` (directly in a group) or `nested`.
+# A type is looked up by its name, then by its longest `prefix/*`, then as `top-level` (directly in a group) or `nested`.
 
 top-level:
   since: "2014-01-01"
@@ -176,7 +176,6 @@ Microsoft.DocumentDB/databaseAccounts:
       disableKeyBasedMetadataWriteAccess: false
       enableFreeTier: false
       enableAnalyticalStorage: false
-      analyticalStorageConfiguration: {schemaType: WellDefined}
       defaultIdentity: FirstPartyIdentity
       networkAclBypass: None
       consistencyPolicy: {defaultConsistencyLevel: Session, maxIntervalInSeconds: 5, maxStalenessPrefix: 100}
@@ -203,7 +202,17 @@ Microsoft.DocumentDB/databaseAccounts:
           documentEndpoint: "https://{name}.documents.azure.com:443/"
           sqlEndpoint: "https://{name}.documents.azure.com:443/"
     - when: {/kind: MongoDB}
-      set: {properties: {EnabledApiTypes: MongoDB}}
+      set:
+        properties:
+          EnabledApiTypes: MongoDB
+          mongoEndpoint: "https://{name}.mongo.cosmos.azure.com:443/"
+          configurationOverrides: {EnableBsonSchema: "True"}
+    - when: {/kind: MongoDB, /properties/apiProperties: ""}
+      set: {properties: {apiProperties: {serverVersion: "3.6"}}}
+    - when: {/kind: MongoDB, /properties/analyticalStorageConfiguration: ""}
+      set: {properties: {analyticalStorageConfiguration: {schemaType: FullFidelity}}}
+    - when: {/properties/analyticalStorageConfiguration: ""}
+      set: {properties: {analyticalStorageConfiguration: {schemaType: WellDefined}}}
   regions:
     from: locations
     lists:
@@ -234,6 +243,14 @@ Microsoft.DocumentDB/databaseAccounts:
     regenerateKey:
       long: true
       rotates: {field: keyKind, keys: [primary, secondary, primaryReadonly, secondaryReadonly]}
+
+"Microsoft.DocumentDB/databaseAccounts/*":
+  since: "2015-04-01"
+  location: ignored
+  create: &enqueued {status: 202, style: asyncAndLocation, answer: {status: Enqueued}}
+  update: *enqueued
+  delete: *enqueued
+  dropped: [/properties/options]
 
 Microsoft.Sql/servers:
   since: "2014-04-01"

@@ -62,8 +62,7 @@ impl Arm {
 
         let step = if existing.is_some() { &model.update } else { &model.create };
         if step.style == Style::Sync {
-            let settled = self.store.settle(resource);
-            return Ok(Reply { status: Reply::empty(step.status).status, ..settled });
+            return Ok(self.store.settle(resource).reply(step.status));
         }
         if step.state.is_some() {
             resource.show(step.state.as_deref());

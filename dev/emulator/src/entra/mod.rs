@@ -7,7 +7,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use http::Method;
 use serde_json::json;
 use uuid::Uuid;
 
@@ -79,22 +78,8 @@ impl Entra {
 
     /// `None` if the call is not meant for Entra.
     pub fn answer(&mut self, call: &Call) -> Option<Reply> {
-        let (tenant, endpoint) = call.path.strip_prefix('/')?.split_once('/')?;
-        let answer = match (&call.method, endpoint) {
-            (&Method::POST, "oauth2/v2.0/token") => {
-                check_tenant(tenant).and_then(|()| self.issue(call.body.as_deref().unwrap_or_default()))
-            }
-            // Microsoft's MSAL libraries ask for this before their first token.
-            (&Method::GET, "v2.0/.well-known/openid-configuration") => check_tenant(tenant).map(|()| {
-                let endpoints = json!({
-                    "issuer": self.endpoint("v2.0"),
-                    "authorization_endpoint": self.endpoint("oauth2/v2.0/authorize"),
-                    "token_endpoint": self.endpoint("oauth2/v2.0/token"),
-                });
-                Reply::new(200, endpoints)
-            }),
-            _ => return None,
-        };
+        let tenant = call.path.strip_prefix('/')?.strip_suffix("/oauth2/v2.0/token")?;
+        let answer = check_tenant(tenant).and_then(|()| self.issue(call.body.as_deref().unwrap_or_default()));
         Some(answer.unwrap_or_else(|refusal| refusal))
     }
 
@@ -119,10 +104,6 @@ impl Entra {
         }
     }
 
-    fn endpoint(&self, path: &str) -> String {
-        format!("{}/{TENANT_ID}/{path}", self.url)
-    }
-
     fn issue(&mut self, form: &[u8]) -> Answer {
         let required = |name: &str| {
             let missing =
@@ -143,8 +124,7 @@ impl Entra {
 
         let (token, lifetime) = (new_token(), self.token_lifetime);
         self.tokens.insert(token.clone(), Token { client_id, issued: Instant::now(), lifetime });
-        let seconds = lifetime.as_secs();
-        let body = json!({"token_type": "Bearer", "expires_in": seconds, "ext_expires_in": seconds, "access_token": token});
+        let body = json!({"token_type": "Bearer", "expires_in": lifetime.as_secs(), "access_token": token});
         Ok(Reply::new(200, body))
     }
 
@@ -168,7 +148,7 @@ impl Entra {
             (Credential::Certificate { certificate_pem }, None, Some(jwt)) => assertion::check_certificate(
                 &jwt,
                 client_id,
-                &self.endpoint("oauth2/v2.0/token"),
+                &format!("{}/{TENANT_ID}/oauth2/v2.0/token", self.url),
                 certificate_pem,
             ),
         };

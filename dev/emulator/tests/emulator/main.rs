@@ -1,0 +1,7 @@
+//! The emulator as its clients see it, through real HTTPS.
+
+mod client;
+mod control;
+mod entra;
+mod recordings;
+mod resources;
