@@ -1,0 +1,203 @@
+//! What a plugin says about itself: `plugin.yaml`, and the JSON that `pintle build` embeds.
+
+use std::collections::HashSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::grants::{KubeRule, is_false};
+use crate::selector::Selector;
+use crate::{Grants, Place, crd, names};
+
+/// Leaves room for the prefixes of the names that are made from it.
+const MAX_NAME_LENGTH: usize = 50;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Manifest {
+    pub name: String,
+    pub version: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// The folder of the code, relative to `plugin.yaml`, if it is elsewhere. It is not embedded.
+    #[serde(default, skip_serializing)]
+    pub source: Option<String>,
+    pub kinds: Vec<Kind>,
+    /// The plugin has a `finalize` to run, so its objects get a finalizer.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub cleanup: bool,
+    #[serde(default, skip_serializing_if = "Grants::is_empty")]
+    pub requests: Grants,
+    /// The plugin may use whatever it is granted, beyond its `requests`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub takes_granted: bool,
+    /// The only places in ARM bodies where the host fills in handles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub azure_secrets: Vec<AzureSecrets>,
+}
+
+/// A kind that the plugin reconciles. It has either `crd` or `existing`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Kind {
+    /// A CustomResourceDefinition. In `plugin.yaml` it may be the name of a file that holds one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crd: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub existing: Option<ExistingKind>,
+    /// Where an object names Secrets that its runs may open: a name, or `{name, namespace}`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secret_refs: Vec<Place>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refers_to: Vec<Reference>,
+    /// Handed to every run of this kind.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub data: Value,
+}
+
+/// A kind that something else defines.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExistingKind {
+    pub api_version: String,
+    pub kind: String,
+    /// The plural name.
+    pub resource: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub cluster_scoped: bool,
+    /// A label selector. Empty selects every object.
+    pub selector: String,
+}
+
+/// An object in the same namespace, named at `at`. Once a run has read it, the run may open the Secrets
+/// that it names at `secret_refs`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Reference {
+    pub at: Place,
+    pub group: String,
+    pub kind: String,
+    pub secret_refs: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AzureSecrets {
+    /// An ARM resource type, or `TYPE/ACTION` for the body of an action. `*` matches any text.
+    #[serde(rename = "type")]
+    pub resource_type: String,
+    pub at: Vec<Place>,
+}
+
+/// How to find the objects of one of a plugin's kinds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KindInfo {
+    pub api_version: String,
+    pub kind: String,
+    pub resource: String,
+    pub namespaced: bool,
+    /// The plugin defines the kind, so the host writes its status.
+    pub defined: bool,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub selector: String,
+}
+
+impl KindInfo {
+    pub fn group(&self) -> &str {
+        names::split_api_version(&self.api_version).0
+    }
+
+    pub fn crd_name(&self) -> String {
+        format!("{}.{}", self.resource, self.group())
+    }
+}
+
+impl Kind {
+    fn check(&self) -> Result<KindInfo, String> {
+        let references = self.refers_to.iter().flat_map(|to| to.secret_refs.iter().chain([&to.at]));
+        self.secret_refs.iter().chain(references).try_for_each(Place::check)?;
+        match (&self.crd, &self.existing) {
+            (Some(definition), None) => crd::check(definition),
+            (None, Some(existing)) => {
+                Selector::parse(&existing.selector)?;
+                let (group, version) = names::split_api_version(&existing.api_version);
+                if !(group.is_empty() || names::is_dns_name(group))
+                    || !names::is_dns_label(version)
+                    || !names::is_dns_label(&existing.resource)
+                    || !names::is_dns_label(&existing.kind.to_ascii_lowercase())
+                {
+                    return Err(
+                        "write it like {apiVersion: apps/v1, kind: Deployment, resource: deployments}".into(),
+                    );
+                }
+                if group == names::GROUP {
+                    return Err(format!("the kinds of {group} are the host's own; choose another"));
+                }
+                Ok(KindInfo {
+                    api_version: existing.api_version.clone(),
+                    kind: existing.kind.clone(),
+                    resource: existing.resource.clone(),
+                    namespaced: !existing.cluster_scoped,
+                    defined: false,
+                    selector: existing.selector.clone(),
+                })
+            }
+            _ => Err("give it either `crd` or `existing`".into()),
+        }
+    }
+}
+
+impl Manifest {
+    /// Checks everything that needs no cluster, and describes the kinds in their order.
+    pub fn check(&self) -> Result<Vec<KindInfo>, String> {
+        check_name(&self.name)?;
+        if self.version.is_empty()
+            || self.version.len() > 64
+            || !self.version.bytes().all(|byte| byte.is_ascii_graphic())
+        {
+            return Err(format!("{:?} is not a version; write it like 1.0.0", self.version));
+        }
+        if self.kinds.is_empty() {
+            return Err("`kinds` is empty; list at least one kind to reconcile".into());
+        }
+        self.requests.check().map_err(|error| format!("requests: {error}"))?;
+        let mut places = self.azure_secrets.iter().flat_map(|secrets| &secrets.at);
+        places.try_for_each(Place::check).map_err(|error| format!("azureSecrets: {error}"))?;
+
+        let mut seen = HashSet::new();
+        let describe = |(index, kind): (usize, &Kind)| match kind.check() {
+            Ok(info) if seen.insert(info.crd_name()) => Ok(info),
+            Ok(info) => Err(format!("kinds[{index}]: {} is listed twice; keep one", info.kind)),
+            Err(error) => Err(format!("kinds[{index}]: {error}")),
+        };
+        self.kinds.iter().enumerate().map(describe).collect()
+    }
+
+    /// `requests`, and what the host needs in order to watch and mark the objects of existing kinds.
+    pub fn all_requests(&self) -> Grants {
+        let existing = self.kinds.iter().filter_map(|kind| kind.existing.as_ref());
+        let rules = existing.map(|kind| KubeRule {
+            cluster_scoped: kind.cluster_scoped,
+            ..KubeRule::new(
+                names::split_api_version(&kind.api_version).0,
+                &kind.resource,
+                &["get", "list", "watch", "patch"],
+            )
+        });
+        let mut requests = self.requests.clone();
+        let implied = Grants { kubernetes: rules.collect(), ..Grants::default() };
+        requests.extend(implied.missing_from(&self.requests));
+        requests
+    }
+}
+
+pub fn check_name(name: &str) -> Result<(), String> {
+    if names::is_dns_label(name) && name.len() <= MAX_NAME_LENGTH {
+        return Ok(());
+    }
+    Err(format!(
+        "{name:?} cannot name a plugin; use up to {MAX_NAME_LENGTH} lower-case letters, digits and hyphens"
+    ))
+}
