@@ -1,0 +1,72 @@
+//! Kubernetes objects, except Secrets. Whatever a run reads or applies wakes its object when it changes.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::bindings::pintle::plugin::kube as host;
+pub use crate::bindings::pintle::plugin::types::ObjectRef;
+use crate::codec::{encode, many, one, optional};
+use crate::{Error, Result, Value};
+
+impl ObjectRef {
+    /// An object in the run's own namespace, or a cluster-scoped one.
+    pub fn new(api_version: impl Into<String>, kind: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: None, name: name.into() }
+    }
+
+    /// The same name in another namespace.
+    #[must_use]
+    pub fn in_namespace(self, namespace: impl Into<String>) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
+    }
+}
+
+/// Reads one object. None means that it does not exist.
+pub fn get<T: DeserializeOwned>(target: &ObjectRef) -> Result<Option<T>> {
+    optional(host::get(target))
+}
+
+/// Reads the objects that match a label selector. `namespace` is None for the run's own, or `*` for all.
+pub fn list<T: DeserializeOwned>(
+    api_version: &str,
+    kind: &str,
+    namespace: Option<&str>,
+    selector: &str,
+) -> Result<Vec<T>> {
+    many(host::list(api_version, kind, namespace, selector))
+}
+
+/// Makes a child look like `object`, and returns it as stored.
+pub fn apply(object: &impl Serialize) -> Result<Value> {
+    one(host::apply(&encode(object)?))
+}
+
+/// Creates a child unless it exists, never changes it, and returns it as stored.
+pub fn create_once(object: &impl Serialize) -> Result<Value> {
+    one(host::create_once(&encode(object)?))
+}
+
+/// Keeps a child from being pruned, although this run does not apply it.
+pub fn retain(target: &ObjectRef) -> Result<()> {
+    host::retain(target).map_err(Error::from_host)
+}
+
+/// Sends a JSON merge patch to an object or to one of its subresources, and returns the answer.
+pub fn patch(target: &ObjectRef, subresource: Option<&str>, patch: &impl Serialize) -> Result<Value> {
+    one(host::patch(target, subresource, &encode(patch)?))
+}
+
+/// Deletes an object. It is no error if it is already gone.
+pub fn delete(target: &ObjectRef) -> Result<()> {
+    host::delete(target).map_err(Error::from_host)
+}
+
+/// Records a normal event on the run's object.
+pub fn event(reason: &str, message: &str) -> Result<()> {
+    host::event(false, reason, message).map_err(Error::from_host)
+}
+
+/// Records a warning event on the run's object.
+pub fn warning(reason: &str, message: &str) -> Result<()> {
+    host::event(true, reason, message).map_err(Error::from_host)
+}
