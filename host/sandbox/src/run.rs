@@ -1,0 +1,88 @@
+//! One run: drives a guest, takes its calls to the broker, and holds it to its limits.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pintle_api::plugin::Limits;
+use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::guest::{Guest, Host, Shared, Step};
+use crate::imports::PluginPre;
+use crate::outcome::{self, Exceeded, Returned};
+use crate::ticker::Ticker;
+use crate::{Broker, Input, Report, lanes};
+
+/// A component that is compiled and linked. Its code is unmapped when the last clone goes.
+#[derive(Clone)]
+pub struct Program(pub(crate) Arc<Linked>);
+
+pub(crate) struct Linked {
+    pub plugin: PluginPre<Host>,
+    pub slots_needed: u32,
+    pub slots: Arc<Semaphore>,
+    pub ticker: Arc<Ticker>,
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Program").finish_non_exhaustive()
+    }
+}
+
+impl Program {
+    /// Runs `input` in a fresh instance. Dropping the future ends the run, and any call that it is making.
+    ///
+    /// If the pool is full the run waits, and its timeout starts afterwards.
+    pub async fn run(&self, input: Input, limits: &Limits, broker: Arc<dyn Broker>) -> Report {
+        let Linked { plugin, slots_needed, slots, ticker } = &*self.0;
+        let slots = slots.clone().acquire_many_owned(*slots_needed).await.expect("it is never closed");
+        let shared = Arc::<Shared>::default();
+        let guest = Guest::new(plugin.clone(), input, limits.memory, shared.clone(), ticker.clone(), slots);
+
+        // Ticks alone would not end a guest that sleeps, nor this timeout alone one that spins.
+        let ended = tokio::time::timeout(limits.timeout, drive(guest, &shared, limits, &*broker)).await;
+        let (result, exceeded) = match ended.unwrap_or_else(|_| Err(Exceeded::Timeout.into())) {
+            Ok(returned) => (outcome::accept(returned), false),
+            Err(error) => match error.downcast_ref::<Exceeded>() {
+                Some(limit) => (Err(limit.explain(limits)), true),
+                None => (Err(outcome::trapped(&error, &shared.log)), false),
+            },
+        };
+        let cpu = *shared.cpu.lock();
+        Report { result, exceeded, log: shared.log.text(), cpu }
+    }
+}
+
+async fn drive(
+    mut guest: Guest,
+    shared: &Shared,
+    limits: &Limits,
+    broker: &dyn Broker,
+) -> wasmtime::Result<Returned> {
+    let mut calls = 0;
+    loop {
+        let (lane, until) = lanes::choose(*shared.cpu.lock(), calls);
+        let until = until.min(limits.cpu);
+        let advance = async move {
+            let step = guest.advance(until).await;
+            (guest, step)
+        };
+        let step;
+        (guest, step) = match lane {
+            Some(lane) => AbortOnDropHandle::new(lane.spawn(advance)).await?,
+            None => advance.await,
+        };
+        match step {
+            Step::Ended(result) => return result,
+            _ if *shared.cpu.lock() >= limits.cpu => return Err(Exceeded::Cpu.into()),
+            Step::Called(..) if calls == limits.calls => return Err(Exceeded::Calls.into()),
+            Step::Called(call, answerer) => {
+                calls += 1;
+                // The guest is suspended in this call, so it is there to receive the answer.
+                let _ = answerer.send(broker.call(call).await);
+            }
+            Step::Paused => {}
+        }
+    }
+}
