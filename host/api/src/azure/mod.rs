@@ -1,7 +1,14 @@
-//! The host's Azure kinds.
+//! ARM ids, and the host's Azure kinds.
 
 mod claim;
+mod id;
 mod identity;
 
-pub use claim::{AzureClaim, AzureClaimSpec, Claimant};
-pub use identity::{Auth, AzureIdentity, AzureIdentitySpec, Endpoints, SecretKey};
+pub use claim::{
+    AzureClaim, AzureClaimSpec, Claimant, Monitor, Operation, Origin, Progress, Purpose, Record, SecretPrint,
+    Verb,
+};
+pub use id::ArmId;
+pub use identity::{
+    Auth, AzureIdentity, AzureIdentitySpec, AzureIdentityStatus, Certificate, Cloud, Endpoints, SecretKey,
+};
