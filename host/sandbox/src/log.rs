@@ -57,7 +57,7 @@ pub fn printable(text: &str, bytes: usize) -> String {
         _ if letter.is_control() => char::REPLACEMENT_CHARACTER,
         _ => letter,
     };
-    let mut text: String = text.chars().take(bytes + 1).filter(|&letter| letter != '\r').map(safe).collect();
+    let mut text: String = text.chars().filter(|&letter| letter != '\r').take(bytes + 1).map(safe).collect();
     shorten(&mut text, bytes);
     text
 }

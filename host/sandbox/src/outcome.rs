@@ -101,7 +101,7 @@ pub fn trapped(error: &wasmtime::Error, log: &Log) -> Error {
 /// The innermost frames, less those that every panic goes through.
 fn backtrace(trace: &WasmBacktrace) -> Vec<String> {
     let names = trace.frames().iter().map(|frame| match frame.func_name() {
-        Some(name) => printable(name, MAX_FRAME_BYTES),
+        Some(name) => printable(&format!("{:#}", rustc_demangle::demangle(name)), MAX_FRAME_BYTES),
         None => format!("function {}", frame.func_index()),
     });
     let is_machinery =

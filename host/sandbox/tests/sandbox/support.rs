@@ -1,0 +1,70 @@
+use std::path::Path;
+use std::sync::Arc;
+use std::{env, fs};
+
+use parking_lot::Mutex;
+use pintle_api::plugin::Limits;
+use pintle_api::{Call, Error, Outcome, Reply};
+use pintle_sandbox::{Broker, Entry, Input, Options, Program, Report, Sandbox};
+use serde_json::{Value, json};
+
+pub const COMPILE: &str = "--compile";
+
+pub fn code(plugin: &str) -> Vec<u8> {
+    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("../plugins/{plugin}.wasm"));
+    fs::read(&file).unwrap_or_else(|error| panic!("{}: {error}; run `cargo xtask plugins`", file.display()))
+}
+
+/// Tests share one cache, unless they are about it.
+pub fn sandbox() -> Sandbox {
+    let cache_dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sandbox");
+    Sandbox::new(Options { cache_dir, compiler: vec![env::current_exe().unwrap().into(), COMPILE.into()] })
+        .unwrap()
+}
+
+pub async fn load(plugin: &str) -> Program {
+    sandbox().load(code(plugin)).await.unwrap()
+}
+
+pub fn input(entry: Entry, object: &Value) -> Input {
+    Input { entry, object: object.to_string().into(), context: "{}".into() }
+}
+
+pub fn script(steps: Value) -> Input {
+    input(Entry::Reconcile, &json!({"spec": {"steps": steps}}))
+}
+
+/// Runs the probe with a broker that answers every call with nothing.
+pub async fn run(probe: &Program, steps: Value, limits: Limits) -> Report {
+    probe.run(script(steps), &limits, Fake::new(|_| Ok(Reply::Nothing))).await
+}
+
+pub fn status(outcome: &Outcome) -> Value {
+    serde_json::from_str(outcome.status.as_deref().unwrap()).unwrap()
+}
+
+pub fn results(report: Report) -> Value {
+    status(&report.result.unwrap())["results"].take()
+}
+
+type Answer = dyn Fn(&Call) -> Result<Reply, Error> + Send + Sync;
+
+pub struct Fake {
+    answer: Box<Answer>,
+    pub calls: Mutex<Vec<Call>>,
+}
+
+impl Fake {
+    pub fn new(answer: impl Fn(&Call) -> Result<Reply, Error> + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { answer: Box::new(answer), calls: Mutex::default() })
+    }
+}
+
+#[async_trait::async_trait]
+impl Broker for Fake {
+    async fn call(&self, call: Call) -> Result<Reply, Error> {
+        let answer = (self.answer)(&call);
+        self.calls.lock().push(call);
+        answer
+    }
+}
