@@ -1,0 +1,100 @@
+//! What an install will write. Nothing here does I/O.
+
+use anyhow::Result;
+use kube::ResourceExt;
+use pintle_api::manifest::KindInfo;
+use pintle_api::plugin::{PluginSpec, Verify};
+use pintle_api::{Grants, Plugin, rbac};
+use serde_json::{Map, Value, json};
+
+use super::grants::Granted;
+use crate::source::Loaded;
+
+/// Annotation on a Plugin: fingerprints of the rules that were granted only because a manifest asked.
+pub const GRANTED_ON_REQUEST: &str = "pintle.dev/granted-on-request";
+
+/// What the user gave this time. `None` keeps what is installed.
+#[derive(Default)]
+pub struct Choices {
+    pub grants: Grants,
+    pub namespaces: Option<Vec<String>>,
+    pub config: Option<Map<String, Value>>,
+    pub keys: Option<Vec<String>>,
+    pub pull_secret: Option<String>,
+    pub pull_identity: Option<String>,
+}
+
+/// A Plugin's spec, with the account and roles that go with it.
+#[derive(PartialEq)]
+pub struct Stage {
+    pub spec: PluginSpec,
+    pub granted_on_request: String,
+    pub objects: Vec<Value>,
+}
+
+pub struct Plan {
+    pub plugin: Loaded,
+    pub installed: Option<Plugin>,
+    pub host_namespace: String,
+    /// Enough for the old version and the new.
+    pub during: Stage,
+    /// Enough for the new version.
+    pub after: Stage,
+}
+
+impl Plan {
+    pub fn new(
+        plugin: Loaded,
+        image: String,
+        installed: Option<Plugin>,
+        choices: Choices,
+        host_namespace: &str,
+    ) -> Result<Self> {
+        let old = installed.clone().unwrap_or_else(|| Plugin::new("", PluginSpec::default()));
+        let noted = old.annotations().get(GRANTED_ON_REQUEST).map_or("", String::as_str);
+        let before = Granted::read(&old.spec.grants, noted);
+        let granted = before.next(&plugin.manifest.all_requests(), &choices.grants);
+        let spec = choices.over(PluginSpec { image, ..old.spec });
+
+        let stage = |granted: &Granted, kinds: &[KindInfo], cleanup| {
+            let spec = PluginSpec { grants: granted.grants(), ..spec.clone() };
+            let objects = rbac::plugin_objects(host_namespace, &plugin.manifest.name, kinds, cleanup, &spec);
+            Stage { spec, granted_on_request: granted.fingerprints(), objects }
+        };
+        let after = stage(&granted, &plugin.kinds, plugin.manifest.cleanup);
+        after.spec.check().map_err(anyhow::Error::msg)?;
+
+        let running = old.status.unwrap_or_default();
+        let is_dropped =
+            |old: &KindInfo| !plugin.kinds.iter().any(|new| new.defined && new.crd_name() == old.crd_name());
+        let kinds: Vec<_> =
+            plugin.kinds.iter().cloned().chain(running.kinds.into_iter().filter(is_dropped)).collect();
+        let during = stage(&granted.and(&before), &kinds, plugin.manifest.cleanup || running.cleanup);
+        Ok(Self { plugin, installed, host_namespace: host_namespace.into(), during, after })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.plugin.manifest.name
+    }
+
+    /// Everything, in the order to apply it.
+    pub fn documents(&self) -> Vec<Value> {
+        let plugin = json!(Plugin::new(self.name(), self.after.spec.clone()));
+        self.after.objects.iter().cloned().chain([plugin]).collect()
+    }
+}
+
+impl Choices {
+    fn over(self, mut spec: PluginSpec) -> PluginSpec {
+        if let Some(namespaces) = self.namespaces {
+            spec.namespaces =
+                Some(namespaces).filter(|namespaces| !namespaces.iter().any(|name| name == "*"));
+        }
+        if self.pull_secret.is_some() || self.pull_identity.is_some() {
+            (spec.pull_secret, spec.pull_identity) = (self.pull_secret, self.pull_identity);
+        }
+        spec.config = self.config.unwrap_or(spec.config);
+        spec.verify = self.keys.map(|public_keys| Verify { public_keys }).or(spec.verify);
+        spec
+    }
+}
