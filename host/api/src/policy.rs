@@ -202,6 +202,12 @@ impl Policy {
         reach
     }
 
+    /// Whether the plugin may create objects of a resource outside the namespace of a run's object.
+    pub fn creates_elsewhere(&self, group: &str, resource: &str) -> bool {
+        let mut rules = self.granted.kubernetes.iter().filter(|rule| rule.names(group, resource, "create"));
+        rules.any(|rule| rule.cluster_scoped || !rule.namespaces.is_empty())
+    }
+
     /// The groups and resources, wildcards aside, in which the plugin may create objects.
     pub fn creatable(&self) -> BTreeSet<(&str, &str)> {
         let rules = self.granted.kubernetes.iter().filter(|rule| has(&rule.verbs, "create"));

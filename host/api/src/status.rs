@@ -17,6 +17,9 @@ pub const DENIED: &str = "Denied";
 /// Of a `Plugin`: some version of it runs, though perhaps not the one in its spec.
 pub const RUNNING: &str = "Running";
 
+/// The reason of `Reconciling` after a failed run, which tells it from waiting.
+pub const RETRYING: &str = "Retrying";
+
 /// The keys of [`HostStatus`], which a plugin cannot set.
 pub const HOST_FIELDS: [&str; 4] = ["observedGeneration", "conditions", "inventory", "waitingFor"];
 
@@ -122,7 +125,8 @@ pub fn conditions_for(state: State, reason: &str, message: &str) -> Vec<Conditio
     };
     let reason = if reason_word(reason).is_empty() { word } else { reason };
     let ready = Condition::new(READY, state == State::Ready, reason, message);
-    [ready].into_iter().chain(also.map(|type_| Condition::new(type_, true, reason, message))).collect()
+    let also_reason = if state == State::Failed { RETRYING } else { reason };
+    [ready].into_iter().chain(also.map(|type_| Condition::new(type_, true, also_reason, message))).collect()
 }
 
 /// Dates `conditions`. One whose truth has not changed since `before` keeps its time.

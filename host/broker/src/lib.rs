@@ -1,1 +1,52 @@
-//! The gate that every plugin call passes, and its back ends.
+//! The gate that every call of a plugin passes, and the back ends behind it.
+//!
+//! There is one [`Broker`] in a host, one [`Principal`] for each running plugin, and one [`Gate`] for each run.
+//! The back ends are private, and only the gate can hand them a request:
+//!
+//! ```text
+//! call -> prepare (parse, resolve) -> needs -> authorize -> perform -> audit
+//! ```
+
+mod azure;
+mod caches;
+pub mod definitions;
+pub mod events;
+mod gate;
+mod http;
+mod inventory;
+mod kube;
+mod principal;
+mod run;
+mod secrets;
+mod vault;
+
+use std::sync::Arc;
+
+pub use azure::Azure;
+pub use gate::Gate;
+pub use kube::prune::find_children;
+use pintle_cluster::{Client, Discovery};
+pub use principal::{KindRules, Principal, Setup};
+pub use run::{Effects, Subject};
+
+/// What all plugins share.
+pub struct Broker {
+    /// Acts as the host's own account. A plugin's Kubernetes calls never use it.
+    pub host: Client,
+    pub namespace: String,
+    pub azure: Arc<Azure>,
+    discovery: Discovery,
+    http: http::Http,
+}
+
+impl Broker {
+    pub fn new(host: Client, namespace: &str) -> Arc<Self> {
+        Arc::new(Self {
+            azure: Azure::start(host.clone(), namespace),
+            discovery: Discovery::new(host.clone()),
+            http: http::Http::default(),
+            namespace: namespace.to_owned(),
+            host,
+        })
+    }
+}

@@ -1,1 +1,93 @@
-fn main() {}
+//! The operator.
+//!
+//! ```text
+//! replica: holds a Lease and decides which plugins run here
+//!   plugin: pulls, checks, starts and replaces one plugin, and queues its objects
+//!     object: runs one object in the sandbox, and writes down the outcome
+//! ```
+
+mod host;
+mod object;
+mod plugin;
+mod replica;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use pintle_api::{names, quantity};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+/// More threads would only add memory: the API server is the limit long before they are.
+const MAX_THREADS: usize = 4;
+
+/// Runs reconcilers as sandboxed WebAssembly components.
+#[derive(Parser)]
+#[command(version)]
+struct Args {
+    /// Holds the plugins' ServiceAccounts, the Leases and the host's Secrets
+    #[arg(long, env = "PINTLE_NAMESPACE", default_value = names::DEFAULT_NAMESPACE)]
+    namespace: String,
+    /// A private folder for pulled and compiled plugins
+    #[arg(long, env = "PINTLE_CACHE_DIR", default_value = "/var/cache/pintle")]
+    cache_dir: PathBuf,
+    /// How often to run objects that depend on something that cannot be watched, such as Azure
+    #[arg(long, env = "PINTLE_RESYNC", default_value = "10m", value_parser = quantity::duration)]
+    resync: Duration,
+    /// Run only plugins signed by the cosign key in this PEM file, or by another given this way
+    #[arg(long, value_name = "FILE")]
+    require_signature: Vec<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compiles one component. The host starts this itself
+    #[command(hide = true)]
+    Compile,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    if let Some(Command::Compile) = args.command {
+        return pintle_sandbox::compile_main();
+    }
+    let filter = EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).from_env_lossy();
+    tracing_subscriber::fmt()
+        .json()
+        .flatten_event(true)
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .init();
+    match run(args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: Args) -> Result<()> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let shutdown = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        };
+        let config =
+            kube::Config::infer().await.context("cannot find a cluster; run in a pod or set KUBECONFIG")?;
+        replica::run(host::Host::new(&args, &config)?, shutdown).await
+    });
+    runtime.shutdown_background();
+    outcome
+}

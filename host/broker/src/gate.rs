@@ -1,0 +1,115 @@
+//! The only way from a plugin to a back end.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pintle_api::call::{KubeCall, SecretCall};
+use pintle_api::status::Child;
+use pintle_api::{Call, Error, ErrorKind, Need, Reply, json};
+use tokio::sync::Mutex;
+
+use crate::kube::prune;
+use crate::run::Run;
+use crate::{Effects, Principal, Subject, azure, http, kube, secrets};
+
+const MAX_MESSAGE_BYTES: usize = 4096;
+
+/// Serves the calls of one run.
+pub struct Gate(Mutex<Run>);
+
+enum Request {
+    Kube(kube::Request),
+    Secrets(secrets::Request),
+    Azure(Box<azure::Request>),
+    Http(Box<http::Request>),
+}
+
+#[async_trait]
+impl pintle_sandbox::Broker for Gate {
+    async fn call(&self, call: Call) -> Result<Reply, Error> {
+        let run = &mut *self.0.lock().await;
+        run.call = call.name();
+        let wants_child = matches!(
+            call,
+            Call::Kube(KubeCall::Apply(_) | KubeCall::CreateOnce(_) | KubeCall::Retain(_))
+                | Call::Secrets(SecretCall::Write(_) | SecretCall::Copy { .. } | SecretCall::Generate { .. })
+        );
+        let result = pass(run, call).await;
+        run.incomplete |= wants_child && result.is_err();
+        note_denial(run, result)
+    }
+}
+
+async fn pass(run: &mut Run, call: Call) -> Result<Reply, Error> {
+    let request = match call {
+        Call::Kube(call) => Request::Kube(kube::prepare(run, call).await?),
+        Call::Secrets(call) => Request::Secrets(secrets::prepare(run, call)?),
+        Call::Azure(call) => Request::Azure(Box::new(azure::prepare(run, call)?)),
+        Call::Http(call) => Request::Http(Box::new(http::prepare(call)?)),
+    };
+    let needs = match &request {
+        Request::Kube(request) => request.needs(run),
+        Request::Secrets(request) => request.needs(),
+        Request::Azure(request) => request.needs(),
+        Request::Http(request) => request.needs(),
+    };
+    if needs.is_empty() {
+        return Err(Error::denied("no grant covers this call"));
+    }
+    needs.iter().try_for_each(|need| run.authorize(need))?;
+    // Boxed, so that a run which makes only cheap calls does not carry the state of the others.
+    match request {
+        Request::Kube(request) => Box::pin(request.perform(run)).await,
+        Request::Secrets(request) => Box::pin(request.perform(run)).await,
+        Request::Azure(request) => Box::pin(request.perform(run)).await,
+        Request::Http(request) => Box::pin(request.perform(run)).await,
+    }
+}
+
+fn note_denial<T>(run: &mut Run, result: Result<T, Error>) -> Result<T, Error> {
+    result.map_err(|mut error| {
+        json::shorten(&mut error.message, MAX_MESSAGE_BYTES);
+        if error.kind == ErrorKind::Denied {
+            run.audit("denied", &error);
+            run.effects.denial.get_or_insert_with(|| error.clone());
+        }
+        error
+    })
+}
+
+impl Gate {
+    pub fn new(principal: Arc<Principal>, subject: Subject, inventory: Vec<Child>) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Run::new(principal, subject, inventory))))
+    }
+
+    /// Deletes the children that the run did not want. Call it only after a ready outcome.
+    pub async fn prune(&self) -> Result<(), Error> {
+        let run = &mut *self.0.lock().await;
+        run.call = "prune";
+        let result = prune::unwanted(run).await;
+        note_denial(run, result)
+    }
+
+    /// Deletes the children that the garbage collector cannot reach, and waits for them to go.
+    pub async fn sweep(&self) -> Result<(), Error> {
+        let run = &mut *self.0.lock().await;
+        run.call = "sweep";
+        let result = Box::pin(prune::distant(run)).await;
+        note_denial(run, result)
+    }
+
+    /// Gives up the object's remaining claims, and leaves their resources in Azure.
+    pub async fn release_claims(&self) -> Result<(), Error> {
+        let run = &mut *self.0.lock().await;
+        run.call = "release";
+        if run.authorize(&Need::AzureSomething).is_err() {
+            return Ok(());
+        }
+        Box::pin(azure::release_claims(run)).await
+    }
+
+    pub async fn finish(&self) -> Effects {
+        let run = &mut *self.0.lock().await;
+        Effects { inventory: run.inventory.children(), ..std::mem::take(&mut run.effects) }
+    }
+}

@@ -1,0 +1,194 @@
+//! Child Secrets. They are compared with the stored ones, so that no hash of a value is kept anywhere.
+
+use aws_lc_rs::rand;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use pintle_api::status::Child;
+use pintle_api::{Error, ErrorKind, json, names};
+use pintle_cluster::{Patch, Resource, Target, Written};
+use serde_json::{Map, Value, json};
+
+use super::open::Secret;
+use crate::kube::child::{self, Desired};
+use crate::run::Run;
+use crate::vault;
+
+/// Kubernetes fills a Secret of this type with a token of any account in the namespace.
+const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
+
+/// A Secret to write.
+pub(crate) struct Content {
+    /// Everything but the values.
+    shell: Desired,
+    /// Text and handles.
+    string_data: Map<String, Value>,
+    /// In base64.
+    data: Map<String, Value>,
+}
+
+impl Content {
+    pub fn parse(run: &Run, mut secret: Value) -> Result<Self, Error> {
+        let invalid =
+            || Error::invalid("InvalidObject", "a Secret has metadata, type, immutable and stringData");
+        let fields = secret.as_object_mut().ok_or_else(invalid)?;
+        let string_data = match fields.shift_remove("stringData") {
+            Some(Value::Object(values)) => values,
+            None | Some(Value::Null) => Map::new(),
+            Some(_) => return Err(invalid()),
+        };
+        if fields
+            .keys()
+            .any(|key| !["apiVersion", "kind", "metadata", "type", "immutable"].contains(&key.as_str()))
+        {
+            return Err(invalid());
+        }
+        vault::refuse_handles("a Secret's metadata", &secret)?;
+        if secret["type"] == TOKEN_TYPE {
+            return Err(Error::denied("no plugin may write a Secret that asks for a ServiceAccount's token"));
+        }
+        Ok(Self { shell: Desired::new(run, Resource::secrets(), secret)?, string_data, data: Map::new() })
+    }
+
+    pub(super) fn copy_of(run: &Run, source: &Secret, target: &Target) -> Result<Self, Error> {
+        let metadata = json!({"name": target.name(), "namespace": target.namespace()});
+        let empty = Self::parse(run, json!({"metadata": metadata, "type": source.whole["type"]}))?;
+        Ok(Self { data: source.whole["data"].as_object().cloned().unwrap_or_default(), ..empty })
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.shell.target
+    }
+
+    /// Fills in the handles.
+    fn encode(&mut self, run: &Run) -> Result<(), Error> {
+        let mut bytes = 0;
+        for (key, value) in &self.string_data {
+            let value = match (value.as_str(), vault::as_handle(value)) {
+                (Some(text), _) => text.as_bytes(),
+                (_, Some(handle)) => run.vault.value(handle?)?,
+                _ => {
+                    return Err(Error::invalid(
+                        "InvalidObject",
+                        format!("stringData.{key} must be text or a handle"),
+                    ));
+                }
+            };
+            bytes += value.len();
+            if bytes > vault::MAX_VALUE_BYTES {
+                return Err(vault::too_large());
+            }
+            self.data.insert(key.clone(), BASE64_STANDARD.encode(value).into());
+        }
+        Ok(())
+    }
+}
+
+/// A refusal, by a webhook for one, may quote the values that it was sent.
+fn masked(data: &Map<String, Value>, error: Error) -> Error {
+    let values: Vec<_> =
+        data.values().filter_map(|text| BASE64_STANDARD.decode(text.as_str()?).ok()).collect();
+    Error { message: vault::mask(values.iter().map(Vec::as_slice), &error.message), ..error }
+}
+
+pub(super) async fn apply(run: &mut Run, mut content: Content) -> Result<(), Error> {
+    content.encode(run)?;
+    let Content { shell, data, .. } = content;
+    let target = &shell.target;
+    child::watch(run, target).await;
+    let existing = Secret::fetch(run, target).await?;
+    let owned = match &existing {
+        Some(existing) => child::check_owner(run, target, &existing.object, &["patch"]).await?,
+        None => true,
+    };
+    let mut body = if owned { shell.marked(run)? } else { shell.body.clone() };
+    let sent = json::fingerprint(&json!([body, data.keys().collect::<std::collections::BTreeSet<_>>()]));
+    let entry = |stored| Child { sent: sent.clone(), unowned: !owned, ..child::entry(target, stored) };
+    if !data.is_empty() {
+        body["data"] = data.clone().into();
+    }
+    if let Some(existing) = &existing
+        && run.inventory.get(target) == Some(&entry(&existing.object))
+        && holds(&existing.whole, &body)
+    {
+        return run.inventory.record(entry(&existing.object));
+    }
+    child::refuse_second_form(run, target, &sent)?;
+    let stored = match &existing {
+        None => child::create(run, target, &body, true)
+            .await
+            .and_then(|stored| stored.ok_or_else(|| child::vanished(target))),
+        Some(existing) => child::update(run, target, &body, &existing.object, owned).await,
+    };
+    let stored = stored.map_err(|error| masked(&data, error))?;
+    run.inventory.record(entry(&stored))
+}
+
+/// Whether `stored` has every field of `wanted`.
+fn holds(stored: &Value, wanted: &Value) -> bool {
+    match wanted {
+        Value::Object(fields) => fields.iter().all(|(key, wanted)| holds(&stored[key], wanted)),
+        Value::Array(items) => {
+            items.iter().all(|item| stored.as_array().is_some_and(|stored| stored.contains(item)))
+        }
+        _ => stored == wanted,
+    }
+}
+
+pub(super) async fn generate(
+    run: &mut Run,
+    target: Target,
+    key: &str,
+    length: usize,
+) -> Result<Vec<u8>, Error> {
+    let metadata = json!({"name": target.name(), "namespace": target.namespace()});
+    let mut marks = Desired::new(run, Resource::secrets(), json!({"metadata": metadata}))?.marked(run)?;
+    child::watch(run, &target).await;
+    let existing = Secret::fetch(run, &target).await?;
+    if let Some(existing) = &existing {
+        // Even with `unowned`: the value would be one that the run may not open.
+        if !child::check_owner(run, &target, &existing.object, &["patch"]).await? {
+            return Err(Error::denied(format!(
+                "{target} exists and this object does not own it; choose another name"
+            )));
+        }
+        child::keep(run, &target, &existing.object)?;
+    }
+    let known = existing
+        .as_ref()
+        .and_then(|secret| secret.value(&target, key).ok())
+        .filter(|value| !value.is_empty());
+    let is_marked = |secret: &Secret| secret.object.meta().label(names::OWNER_UID) == Some(&run.uid);
+    let value = match known {
+        Some(value) if existing.as_ref().is_some_and(is_marked) => return Ok(value),
+        // It is a predecessor's, or was restored from a backup: it keeps its value and gets new marks.
+        Some(value) => value,
+        None => random_text(length)?,
+    };
+    run.vault.keep(value.clone())?;
+    marks["data"] = json!({key: BASE64_STANDARD.encode(&value)});
+    // Neither request is an apply, so a later `write` to the same Secret leaves the key alone.
+    let stored = match existing {
+        None => child::create(run, &target, &marks, false).await?.ok_or_else(|| child::vanished(&target))?,
+        Some(existing) => {
+            marks["metadata"]["resourceVersion"] = existing.object.meta().resource_version.into();
+            let result = run.principal.client.patch(&target, Patch::Merge, &marks).await;
+            child::settle(run, "patch", &target, result.map(Written::Stored))?
+        }
+    };
+    child::keep(run, &target, &stored)?;
+    Ok(value)
+}
+
+/// Has a digit and a letter of each case, as most password rules demand.
+fn random_text(length: usize) -> Result<Vec<u8>, Error> {
+    loop {
+        let mut bytes = vec![0; length * 8];
+        rand::fill(&mut bytes)
+            .map_err(|_| Error::new(ErrorKind::Other, "NoRandomness", "cannot get random bytes"))?;
+        let text: Vec<_> = bytes.into_iter().filter(u8::is_ascii_alphanumeric).take(length).collect();
+        let classes = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
+        if text.len() == length && classes.iter().all(|class| text.iter().any(class)) {
+            return Ok(text);
+        }
+    }
+}

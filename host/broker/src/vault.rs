@@ -1,0 +1,105 @@
+//! The secret values of one run.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use pintle_api::Error;
+use pintle_api::call::Handle;
+use serde_json::{Value, json};
+
+pub(crate) const MASK: &str = "[secret]";
+const HANDLE_KEY: &str = "$secret";
+/// As much as a whole Secret holds.
+pub(crate) const MAX_VALUE_BYTES: usize = 1 << 20;
+const MAX_TOTAL_BYTES: usize = 32 << 20;
+
+#[derive(Default)]
+pub(crate) struct Vault {
+    values: Vec<Vec<u8>>,
+    bytes: usize,
+}
+
+impl Vault {
+    pub fn keep(&mut self, value: Vec<u8>) -> Result<Handle, Error> {
+        self.bytes += value.len() + size_of::<Vec<u8>>();
+        if value.len() > MAX_VALUE_BYTES || self.bytes > MAX_TOTAL_BYTES {
+            return Err(too_large());
+        }
+        self.values.push(value);
+        Ok((self.values.len() - 1) as Handle)
+    }
+
+    pub fn value(&self, handle: Handle) -> Result<&[u8], Error> {
+        let unknown = || {
+            Error::invalid("UnknownHandle", format!("this run has no handle {handle}; open the secret again"))
+        };
+        self.values.get(handle as usize).map(Vec::as_slice).ok_or_else(unknown)
+    }
+
+    /// Hides every value of this run in `text`. Use it on what comes back from where values were sent, and
+    /// not on the plugin's own words, or the plugin could test guesses for free.
+    pub fn mask(&self, text: &str) -> String {
+        mask(self.values.iter().map(Vec::as_slice), text)
+    }
+}
+
+pub(crate) fn too_large() -> Error {
+    let message =
+        format!("a secret value can have {MAX_VALUE_BYTES} bytes, and a run can hold {MAX_TOTAL_BYTES}");
+    Error::invalid("TooLarge", message)
+}
+
+/// Hides `values` in `text`, as they are and as JSON, a URL or base64 would spell them.
+pub(crate) fn mask<'a>(values: impl Iterator<Item = &'a [u8]>, text: &str) -> String {
+    let mut spellings: Vec<_> = values.filter(|value| !value.is_empty()).flat_map(spellings).collect();
+    // The longest first, or a value that holds another would be left half readable.
+    spellings.sort_unstable_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+    spellings.iter().fold(text.to_owned(), |text, spelling| text.replace(spelling, MASK))
+}
+
+fn spellings(value: &[u8]) -> [String; 4] {
+    let text = String::from_utf8_lossy(value).into_owned();
+    let quoted = json!(text).to_string();
+    let escaped = quoted[1..quoted.len() - 1].to_owned();
+    [text, escaped, percent_encode(value, NON_ALPHANUMERIC).to_string(), BASE64_STANDARD.encode(value)]
+}
+
+pub(crate) fn handle_json(handle: Handle) -> Value {
+    json!({HANDLE_KEY: handle})
+}
+
+/// The handle that `value` is, if it is meant to be one.
+pub(crate) fn as_handle(value: &Value) -> Option<Result<Handle, Error>> {
+    let fields = value.as_object()?;
+    let handle = fields.get(HANDLE_KEY)?.as_u64().and_then(|number| number.try_into().ok());
+    let malformed =
+        || Error::invalid("UnknownHandle", "a handle is written {\"$secret\": NUMBER}, with no other key");
+    Some(handle.filter(|_| fields.len() == 1).ok_or_else(malformed))
+}
+
+/// Refuses a document with a handle anywhere in it.
+pub(crate) fn refuse_handles(what: &str, value: &Value) -> Result<(), Error> {
+    match value {
+        Value::Object(fields) if fields.contains_key(HANDLE_KEY) => Err(Error::denied(format!(
+            "a secret handle cannot go into {what}; write it to a Secret's stringData"
+        ))),
+        Value::Object(fields) => fields.values().try_for_each(|field| refuse_handles(what, field)),
+        Value::Array(items) => items.iter().try_for_each(|item| refuse_handles(what, item)),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_value_is_masked() {
+        let mut vault = Vault::default();
+        for value in ["p\"w d", "user:p\"w d@host", ""] {
+            vault.keep(value.into()).unwrap();
+        }
+        let masked = vault.mask(r#"p"w d, p\"w d, p%22w%20d, cCJ3IGQ=, user:p"w d@host"#);
+        assert_eq!(masked, [MASK; 5].join(", "));
+    }
+}

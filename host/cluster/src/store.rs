@@ -1,0 +1,253 @@
+//! A cache of every object in a collection.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use pintle_api::selector::Selector;
+
+use crate::watch::{Event, Feed};
+use crate::{ApiError, Client, Collection, Object, Written};
+
+/// One object appeared, changed or went.
+#[derive(Debug)]
+pub struct Change {
+    pub key: Arc<str>,
+    pub old: Option<Object>,
+    pub new: Option<Object>,
+    /// It comes from the store's first list, so nothing has really changed.
+    pub initial: bool,
+}
+
+/// Emptied when the right to watch is lost. Its watch ends on drop.
+pub struct Store {
+    pub collection: Collection,
+    selector: Selector,
+    shared: Arc<Shared>,
+    feed: Feed,
+}
+
+struct Shared {
+    contents: RwLock<Contents>,
+    on_change: Box<dyn Fn(&Change) + Send + Sync>,
+}
+
+impl Shared {
+    fn update(&self, update: impl FnOnce(&mut Contents) -> Vec<Change>) {
+        let changes = update(&mut self.contents.write());
+        changes.iter().for_each(&self.on_change);
+    }
+}
+
+impl Store {
+    /// `on_change` is called with no lock held, and must not block.
+    pub fn start(
+        client: Client,
+        collection: Collection,
+        on_change: impl Fn(&Change) + Send + Sync + 'static,
+    ) -> Self {
+        let shared = Arc::new(Shared { contents: RwLock::default(), on_change: Box::new(on_change) });
+        let sink = shared.clone();
+        let feed = Feed::start(client, collection.clone(), true, move |event| {
+            sink.update(|contents| contents.take(event))
+        });
+        // The server refuses a selector that does not parse, and the store then stays empty.
+        Self { selector: Selector::parse(&collection.selector).unwrap_or_default(), collection, shared, feed }
+    }
+
+    /// Waits for the first attempt to list. An error means that the store cannot be relied on for now.
+    pub async fn synced(&self) -> Result<(), ApiError> {
+        self.feed.synced().await
+    }
+
+    pub fn get(&self, key: &str) -> Option<Object> {
+        self.shared.contents.read().objects.get(key).map(|entry| entry.object.clone())
+    }
+
+    /// Everything, in no order.
+    pub fn objects(&self) -> Vec<Object> {
+        self.shared.contents.read().objects.values().map(|entry| entry.object.clone()).collect()
+    }
+
+    /// Takes in the answer to a write, or to a live read, ahead of the watch.
+    pub fn observe(&self, written: &Written) {
+        let meta = written.object().meta();
+        if !self.collection.covers(meta.namespace) {
+            return;
+        }
+        let belongs = matches!(written, Written::Stored(_)) && self.selector.matches(|key| meta.label(key));
+        let key = meta.key();
+        self.shared.update(|contents| {
+            let change = match written {
+                Written::Stored(object) if !is_newer(object.version, contents.version) => None,
+                Written::Stored(object) if belongs => {
+                    contents.departed.remove(key.as_str());
+                    contents.put(&key, object.clone())
+                }
+                _ => contents.depart(&key, meta.uid),
+            };
+            change.into_iter().collect()
+        });
+    }
+}
+
+pub(crate) fn is_newer(version: u64, than: u64) -> bool {
+    version > than || version == 0
+}
+
+#[derive(Default)]
+struct Contents {
+    objects: HashMap<Arc<str>, Entry>,
+    /// The UIDs of objects that our own writes removed, until the watch says so too.
+    departed: HashMap<Arc<str>, String>,
+    /// How far the watch has come.
+    version: u64,
+    /// Counts the lists begun.
+    round: u32,
+    has_synced: bool,
+}
+
+struct Entry {
+    object: Object,
+    /// The last round in which the object was seen.
+    round: u32,
+}
+
+impl Contents {
+    fn take(&mut self, event: Event) -> Vec<Change> {
+        match event {
+            Event::Restart => {
+                self.round += 1;
+                Vec::new()
+            }
+            Event::Listed(object) => {
+                // Should etcd have been restored, the list is right although its versions are lower.
+                let key = object.meta().key();
+                if let Some(entry) = self.objects.get_mut(key.as_str())
+                    && entry.object.version <= self.version
+                    && entry.object.version > object.version
+                {
+                    entry.object.version = 0;
+                }
+                self.put(&key, object).into_iter().collect()
+            }
+            Event::Synced(version) => {
+                let (round, horizon) = (self.round, version.max(self.version));
+                let missing =
+                    self.remove_where(|entry| entry.round != round && entry.object.version <= horizon);
+                (self.version, self.has_synced) = (version, true);
+                self.departed.clear();
+                missing
+            }
+            Event::Put(object) => {
+                self.version = object.version;
+                self.put(&object.meta().key(), object.clone()).into_iter().collect()
+            }
+            Event::Deleted(object) => {
+                self.version = object.version;
+                let key: Arc<str> = object.meta().key().into();
+                if self.objects.get(&key).is_some_and(|entry| entry.object.version > object.version) {
+                    return Vec::new();
+                }
+                self.departed.remove(&key);
+                let old = self.objects.remove(&key).map_or(object, |entry| entry.object);
+                vec![Change { key, old: Some(old), new: None, initial: false }]
+            }
+            Event::Refused => self.remove_where(|_| true),
+        }
+    }
+
+    fn put(&mut self, key: &str, object: Object) -> Option<Change> {
+        if self.departed.get(key).is_some_and(|uid| uid == object.meta().uid) {
+            return None;
+        }
+        let (round, initial) = (self.round, !self.has_synced);
+        if let Some(entry) = self.objects.get_mut(key) {
+            entry.round = round;
+            if !is_newer(object.version, entry.object.version) {
+                return None;
+            }
+        }
+        let key = self.objects.get_key_value(key).map_or_else(|| key.into(), |(key, _)| key.clone());
+        let old = self.objects.insert(key.clone(), Entry { object: object.clone(), round });
+        Some(Change { key, old: old.map(|entry| entry.object), new: Some(object), initial })
+    }
+
+    fn depart(&mut self, key: &str, uid: &str) -> Option<Change> {
+        self.objects.get(key).filter(|entry| entry.object.meta().uid == uid)?;
+        let (key, entry) = self.objects.remove_entry(key)?;
+        self.departed.insert(key.clone(), uid.to_owned());
+        Some(Change { key, old: Some(entry.object), new: None, initial: false })
+    }
+
+    fn remove_where(&mut self, gone: impl Fn(&Entry) -> bool) -> Vec<Change> {
+        let removed = self.objects.extract_if(|_, entry| gone(entry));
+        removed
+            .map(|(key, entry)| Change { key, old: Some(entry.object), new: None, initial: false })
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Resource;
+
+    fn object(name: &str, uid: &str, version: u64) -> Object {
+        let answer = json!({"metadata": {"name": name, "uid": uid, "resourceVersion": version.to_string()}});
+        Object::from_answer(&Resource::crds(), answer.to_string().as_bytes()).unwrap()
+    }
+
+    fn versions(contents: &Contents) -> Vec<(&str, u64)> {
+        let mut all: Vec<_> =
+            contents.objects.iter().map(|(key, entry)| (&**key, entry.object.version)).collect();
+        all.sort();
+        all
+    }
+
+    fn relist(contents: &mut Contents, objects: Vec<Object>, version: u64) -> Vec<String> {
+        let events = [Event::Restart].into_iter().chain(objects.into_iter().map(Event::Listed));
+        let changes = events.chain([Event::Synced(version)]).flat_map(|event| contents.take(event));
+        changes.map(|change| change.key.to_string()).collect()
+    }
+
+    #[test]
+    fn a_late_watch_cannot_undo_a_write() {
+        let mut contents = Contents::default();
+        relist(&mut contents, vec![object("a", "1", 1), object("b", "2", 2)], 2);
+        contents.put("a", object("a", "3", 9));
+        contents.depart("b", "2");
+        for event in [
+            Event::Put(object("a", "1", 3)),
+            Event::Deleted(object("a", "1", 4)),
+            Event::Put(object("b", "2", 5)),
+        ] {
+            assert!(contents.take(event).is_empty());
+        }
+        assert_eq!(versions(&contents), [("a", 9)]);
+    }
+
+    #[test]
+    fn a_new_list_reports_what_was_missed_and_keeps_later_writes() {
+        let mut contents = Contents::default();
+        relist(
+            &mut contents,
+            vec![object("same", "1", 1), object("edited", "2", 2), object("gone", "3", 3)],
+            3,
+        );
+        contents.put("written", object("written", "4", 9));
+        let changed = relist(&mut contents, vec![object("same", "1", 1), object("edited", "2", 5)], 8);
+        assert_eq!(changed, ["edited", "gone"]);
+        assert_eq!(versions(&contents), [("edited", 5), ("same", 1), ("written", 9)]);
+    }
+
+    #[test]
+    fn a_restored_etcd_wins_over_higher_versions() {
+        let mut contents = Contents::default();
+        relist(&mut contents, vec![object("a", "1", 50), object("b", "2", 60)], 60);
+        relist(&mut contents, vec![object("a", "1", 5)], 7);
+        assert_eq!(versions(&contents), [("a", 5)]);
+    }
+}

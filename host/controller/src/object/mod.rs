@@ -1,0 +1,258 @@
+//! One run of one object, from its finalizer to its status.
+
+pub mod marks;
+mod record;
+mod status;
+mod verdict;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pintle_api::call::State;
+use pintle_api::status::Child;
+use pintle_api::{Error, ErrorKind, Outcome, names};
+use pintle_broker::{Gate, KindRules, Subject};
+use pintle_cluster::{
+    ApiError, Dependency, Meta, Object, ObjectKey, Patch, Target, Waker, Written, split_key,
+};
+use pintle_sandbox::{Entry, Input};
+use serde_json::Value;
+
+use self::status::Status;
+pub use self::status::{observed_generation, replace_status};
+pub use self::verdict::Backoff;
+use self::verdict::{AFTER_FAILURE, Circumstances, Verdict};
+use crate::plugin::queue::{Done, Priority};
+use crate::plugin::runner::Shared;
+
+/// What is kept from one run of an object to the next.
+#[derive(Default)]
+pub struct Memory {
+    /// The runs in a row that did not end ready.
+    pub attempts: u32,
+    dependencies: Vec<Dependency>,
+    /// An inventory that could not be stored, and the UID of its object.
+    unsaved: Option<Box<(String, Vec<Child>)>>,
+    /// The reason of the last event, for an object that has no status to tell it.
+    warned: Option<Box<str>>,
+}
+
+impl Memory {
+    pub fn is_empty(&self) -> bool {
+        self.attempts == 0 && self.dependencies.is_empty() && self.unsaved.is_none() && self.warned.is_none()
+    }
+
+    pub fn has_unsaved(&self) -> bool {
+        self.unsaved.is_some()
+    }
+}
+
+/// Whether someone changed the spec, deleted the object, or gave the host an order.
+pub fn is_edit(old: &Meta<'_>, new: &Meta<'_>) -> bool {
+    let orders =
+        [names::PAUSED, names::RECONCILE_AT, names::ABANDON, names::IDENTITY, names::DELETE_CONTENTS];
+    (old.uid, old.generation, old.is_deleting()) != (new.uid, new.generation, new.is_deleting())
+        || orders.iter().any(|key| old.annotation(key) != new.annotation(key))
+}
+
+/// Returns what the queue needs to know, and whether the run hit a limit.
+pub async fn run(shared: &Shared, key: &ObjectKey, memory: Memory) -> (Done, bool) {
+    let kind = &shared.principal.kinds[key.kind];
+    let (namespace, name) = split_key(&key.key);
+    let (Some(object), Ok(target)) = (shared.find(key), Target::new(kind.resource.clone(), namespace, name))
+    else {
+        return (Done::default(), false);
+    };
+    let done = Done { memory, ..Done::default() };
+    let mut visit = Visit { shared, key, kind, target, object, done, exceeded: false };
+    if let Err(error) = visit.attend().await {
+        // The usual cause is an edit or a deletion during the run, which the watch is about to report.
+        if !matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound) {
+            tracing::warn!(
+                plugin = shared.principal.name,
+                object = visit.target.to_string(),
+                error = error.message,
+                "cannot update"
+            );
+        }
+        let delay =
+            AFTER_FAILURE.delay(visit.done.memory.attempts).max(error.retry_after.unwrap_or_default());
+        visit.done.memory.attempts += 1;
+        visit.done.again = Some((delay, Priority::Change));
+    }
+    (visit.done, visit.exceeded)
+}
+
+struct Visit<'a> {
+    shared: &'a Shared,
+    key: &'a ObjectKey,
+    kind: &'a KindRules,
+    target: Target,
+    /// The latest version that this visit has seen.
+    object: Object,
+    done: Done,
+    exceeded: bool,
+}
+
+/// What is to happen to the object.
+#[derive(Clone, Copy, PartialEq)]
+enum Course {
+    Reconcile,
+    Delete,
+    /// It no longer matches the selector.
+    Deselect,
+}
+
+impl Visit<'_> {
+    /// An error is a failure to write to the object itself.
+    async fn attend(&mut self) -> Result<(), Error> {
+        let (principal, object) = (&self.shared.principal, self.object.clone());
+        let meta = object.meta();
+        let course = match self.shared.kinds[self.key.kind].selector.matches(|key| meta.label(key)) {
+            _ if meta.is_deleting() => Course::Delete,
+            true => Course::Reconcile,
+            false => Course::Deselect,
+        };
+        let has_finalizer = meta.has_finalizer(&names::finalizer(&principal.name));
+        let is_set =
+            |annotation| meta.annotation(annotation).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let abandoned = course != Course::Reconcile && is_set(names::ABANDON);
+        let nothing_left = match course {
+            Course::Reconcile => false,
+            Course::Delete => !has_finalizer,
+            Course::Deselect => !marks::is_held(&meta, &principal.name),
+        };
+        if nothing_left {
+            self.done.memory = Memory::default();
+            return Ok(());
+        }
+        if is_set(names::PAUSED) && !abandoned {
+            self.done.memory = Memory { unsaved: self.done.memory.unsaved.take(), ..Memory::default() };
+            return self.record_pause().await;
+        }
+        if course == Course::Reconcile && principal.cleanup && !has_finalizer {
+            self.patch("add finalizer", &marks::hold(&meta, &principal.name, self.kind.info.defined)).await?;
+        }
+
+        let stored = self.stored_status();
+        let gate = Gate::new(principal.clone(), self.subject(), self.inventory(&stored, meta.uid));
+        let mut verdict = match course {
+            Course::Reconcile => self.call(Entry::Reconcile, &gate).await,
+            _ if has_finalizer && principal.cleanup && !abandoned => self.call(Entry::Finalize, &gate).await,
+            _ => Ok(Outcome::new(State::Ready, "", "")).into(),
+        };
+        if verdict.is_ready()
+            && let Err(error) = tidy_up(&gate, course, abandoned).await
+        {
+            verdict.fail(error);
+        }
+        let mut effects = gate.finish().await;
+        self.done.wrote |= effects.wrote;
+        self.done.quiet_writes.append(&mut effects.quiet_writes);
+        self.done.waking_writes.append(&mut effects.waking_writes);
+        // The old ones end only now, so that a watch that both need stays open.
+        self.done.memory.dependencies = std::mem::take(&mut effects.dependencies);
+        self.done.memory.dependencies.shrink_to_fit();
+
+        let leaving = course != Course::Reconcile;
+        if leaving && verdict.is_ready() {
+            return self.let_go(&effects).await;
+        }
+        self.done.again = verdict.next_run(&Circumstances {
+            attempts: self.done.memory.attempts,
+            blind: effects.unwatched || effects.external,
+            has_dependencies: !self.done.memory.dependencies.is_empty(),
+            leaving,
+            exceeded: self.exceeded,
+            resync: self.shared.host.resync,
+        });
+        let is_retry = !verdict.is_ready() && self.done.again.is_some();
+        self.record(verdict, effects, &stored, leaving).await?;
+        self.done.memory.attempts = if is_retry { self.done.memory.attempts.saturating_add(1) } else { 0 };
+        Ok(())
+    }
+
+    fn subject(&self) -> Subject {
+        let waker = Waker { queue: Arc::downgrade(&self.shared.queue) as _, object: self.key.clone() };
+        Subject { object: self.object.clone(), target: self.target.clone(), waker }
+    }
+
+    fn stored_status(&self) -> Status {
+        if self.kind.info.defined {
+            return Status::of(&self.object);
+        }
+        let mut status = Status::default();
+        status.host.inventory = marks::inventory(&self.object.meta(), &self.shared.principal.name);
+        status
+    }
+
+    fn inventory(&mut self, stored: &Status, uid: &str) -> Vec<Child> {
+        let unsaved = self.done.memory.unsaved.take().filter(|unsaved| unsaved.0 == uid);
+        let mut inventory = unsaved.map_or_else(|| stored.host.inventory.clone(), |unsaved| unsaved.1);
+        inventory.extend(self.shared.strays.lock().remove(uid).into_iter().flatten());
+        inventory
+    }
+
+    async fn call(&mut self, entry: Entry, gate: &Arc<Gate>) -> Verdict {
+        let shared = self.shared;
+        let input = Input {
+            entry,
+            object: self.object.json.clone(),
+            context: shared.kinds[self.key.kind].context.clone(),
+        };
+        let report = shared.program.run(input, &shared.limits, gate.clone()).await;
+        let (plugin, object) = (&shared.principal.name, &self.target);
+        if !report.log.is_empty() {
+            tracing::info!(target: "guest", plugin, object = object.to_string(), output = report.log);
+        }
+        tracing::debug!(plugin, object = object.to_string(), cpu = ?report.cpu, ok = report.result.is_ok(), "ran");
+        self.exceeded = report.exceeded;
+        report.result.into()
+    }
+
+    async fn let_go(&mut self, effects: &pintle_broker::Effects) -> Result<(), Error> {
+        let patch = marks::release(&self.object.meta(), &self.shared.principal.name);
+        match self.patch("remove finalizer", &patch).await {
+            Err(error) if !error.is_not_found() => return Err(error.into()),
+            _ => self.done.memory = Memory::default(),
+        }
+        self.send_plugin_events(effects).await;
+        Ok(())
+    }
+
+    async fn patch(&mut self, what: &str, patch: &Value) -> Result<(), ApiError> {
+        let answer = self.shared.principal.client.patch(&self.target, Patch::Merge, patch).await?;
+        self.took_write(what, answer);
+        Ok(())
+    }
+
+    /// Takes in the answer to the host's own write to the object.
+    fn took_write(&mut self, what: &str, answer: Object) {
+        let principal = &self.shared.principal;
+        let (plugin, digest) = (&principal.name, &principal.digest);
+        tracing::info!(target: "audit", plugin, digest, object = self.target.to_string(), call = what, verdict = "written");
+        self.done.wrote = true;
+        self.done.quiet_writes.push(answer.version);
+        principal.observe(&self.target.resource, &Written::from_patch(answer.clone()));
+        self.object = answer;
+    }
+
+    /// The cache now skips the event of a change that came before our write, so nothing else would report it.
+    fn run_again_now(&mut self, priority: Priority) {
+        self.done.again = Some((Duration::ZERO, priority));
+    }
+}
+
+/// The host's part of a run that ended ready.
+async fn tidy_up(gate: &Gate, course: Course, abandoned: bool) -> Result<(), Error> {
+    if course != Course::Delete && !abandoned {
+        gate.prune().await?;
+    }
+    if course == Course::Reconcile {
+        return Ok(());
+    }
+    if !abandoned {
+        gate.sweep().await?;
+    }
+    gate.release_claims().await
+}

@@ -1,0 +1,157 @@
+//! What a run's result means for its object, and when the object runs next.
+
+use std::time::Duration;
+
+use pintle_api::call::State;
+use pintle_api::{Error, ErrorKind, Outcome};
+
+use crate::plugin::queue::Priority;
+
+/// A plugin cannot ask to run more often than this.
+const SHORTEST_DELAY: Duration = Duration::from_millis(100);
+const LONGEST_DELAY: Duration = Duration::from_secs(30 * 24 * 3600);
+
+pub const AFTER_FAILURE: Backoff =
+    Backoff { first: Duration::from_millis(200), longest: Duration::from_secs(300) };
+const AFTER_STALL: Backoff = Backoff { first: Duration::from_secs(5), longest: Duration::from_secs(600) };
+/// For waiting on something that wakes nobody.
+const POLL: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(60) };
+
+#[derive(Clone, Copy)]
+pub struct Backoff {
+    pub first: Duration,
+    pub longest: Duration,
+}
+
+impl Backoff {
+    /// Spread a little, so that objects that failed together do not retry together.
+    pub fn delay(self, attempts: u32) -> Duration {
+        spread(self.longest.min(self.first * (1 << attempts.min(20))))
+    }
+}
+
+fn spread(delay: Duration) -> Duration {
+    delay.mul_f64(1.0 - fastrand::f64() / 5.0)
+}
+
+pub struct Verdict {
+    pub outcome: Outcome,
+    /// Set if the run ended with an error instead of an outcome.
+    error: Option<ErrorKind>,
+    /// A server asked not to be called sooner.
+    not_before: Option<Duration>,
+}
+
+/// What the next run depends on, besides the verdict.
+pub struct Circumstances {
+    /// The runs in a row before this one that did not end ready.
+    pub attempts: u32,
+    /// Some change that matters would wake nobody.
+    pub blind: bool,
+    pub has_dependencies: bool,
+    pub leaving: bool,
+    pub exceeded: bool,
+    pub resync: Duration,
+}
+
+impl From<Result<Outcome, Error>> for Verdict {
+    fn from(result: Result<Outcome, Error>) -> Self {
+        let error = match result {
+            Ok(outcome) => return Self { outcome, error: None, not_before: None },
+            Err(error) => error,
+        };
+        let state = match error.kind {
+            ErrorKind::Denied | ErrorKind::Invalid => State::Stalled,
+            ErrorKind::NotFound | ErrorKind::Pending => State::Waiting,
+            ErrorKind::Conflict | ErrorKind::Unavailable | ErrorKind::Other => State::Failed,
+        };
+        let outcome = Outcome::new(state, error.reason, error.message);
+        Self { outcome, error: Some(error.kind), not_before: error.retry_after }
+    }
+}
+
+impl Verdict {
+    pub fn is_ready(&self) -> bool {
+        self.outcome.state == State::Ready
+    }
+
+    /// Replaces the verdict with a later failure, keeping the status that the plugin gave.
+    pub fn fail(&mut self, error: Error) {
+        let status = self.outcome.status.take();
+        *self = Err(error).into();
+        self.outcome.status = status;
+    }
+
+    pub fn next_run(&self, now: &Circumstances) -> Option<(Duration, Priority)> {
+        let asked = self.outcome.run_again_after;
+        let backoff =
+            |backoff: Backoff| Some(backoff.delay(now.attempts).max(self.not_before.unwrap_or_default()));
+        let retry = match (self.outcome.state, self.error) {
+            (State::Failed, _) => backoff(AFTER_FAILURE),
+            (State::Stalled, Some(_)) => backoff(AFTER_STALL),
+            (State::Stalled, None) if now.leaving => backoff(AFTER_STALL),
+            (State::Waiting, Some(ErrorKind::Pending)) => self.not_before.or_else(|| backoff(POLL)),
+            (State::Waiting, Some(_)) if !now.has_dependencies => backoff(POLL),
+            (State::Waiting, _) if asked.is_none() && (now.blind || now.leaving) => backoff(POLL),
+            _ => None,
+        };
+        let priority = if now.exceeded { Priority::Backlog } else { Priority::Change };
+        let wanted = retry
+            .into_iter()
+            .chain(asked)
+            .map(|delay| (delay.clamp(SHORTEST_DELAY, LONGEST_DELAY), priority));
+        let resync = spread(now.resync).max(self.not_before.unwrap_or_default()).min(LONGEST_DELAY);
+        wanted.chain(now.blind.then_some((resync, Priority::Backlog))).min()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RESYNC: Duration = Duration::from_secs(600);
+    const WATCHED: Circumstances = Circumstances {
+        attempts: 0,
+        blind: false,
+        has_dependencies: true,
+        leaving: false,
+        exceeded: false,
+        resync: RESYNC,
+    };
+
+    fn seconds(result: Result<Outcome, Error>, now: &Circumstances) -> Option<f64> {
+        Verdict::from(result).next_run(now).map(|(delay, _)| delay.as_secs_f64())
+    }
+
+    #[test]
+    fn only_what_cannot_be_watched_is_run_again_unasked() {
+        for state in [State::Ready, State::Waiting, State::Stalled] {
+            assert_eq!(seconds(Ok(Outcome::new(state, "", "")), &WATCHED), None);
+            assert!(
+                seconds(Ok(Outcome::new(state, "", "")), &Circumstances { blind: true, ..WATCHED }).unwrap()
+                    <= 600.0
+            );
+        }
+        assert!(
+            seconds(Ok(Outcome::new(State::Stalled, "", "")), &Circumstances { leaving: true, ..WATCHED })
+                .is_some()
+        );
+    }
+
+    #[test]
+    fn failures_back_off_up_to_a_limit_and_heed_the_server() {
+        let error = Error::new(ErrorKind::Unavailable, "", "");
+        let after = |attempts| seconds(Err(error.clone()), &Circumstances { attempts, ..WATCHED }).unwrap();
+        assert!(after(0) <= 0.2 && after(5) > 5.0 && (240.0..=300.0).contains(&after(u32::MAX)));
+        let throttled = error.retry_after(Duration::from_secs(900));
+        assert_eq!(seconds(Err(throttled), &Circumstances { blind: true, ..WATCHED }), Some(900.0));
+    }
+
+    #[test]
+    fn a_delay_is_kept_within_bounds() {
+        let asking =
+            |delay| Ok(Outcome { run_again_after: Some(delay), ..Outcome::new(State::Ready, "", "") });
+        assert_eq!(seconds(asking(Duration::ZERO), &WATCHED), Some(0.1));
+        assert_eq!(seconds(asking(Duration::MAX), &WATCHED), Some(LONGEST_DELAY.as_secs_f64()));
+    }
+}

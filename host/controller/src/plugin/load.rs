@@ -1,0 +1,134 @@
+//! Everything that can fail before a version of a plugin starts. The version before it runs meanwhile.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use pintle_api::component::{self, PluginFile};
+use pintle_api::manifest::{self, KindInfo};
+use pintle_api::plugin::{Limits, PluginSpec};
+use pintle_api::{Error, ErrorKind, Manifest};
+use pintle_broker::definitions::Plan;
+use pintle_cluster::{Client, Fence, Resource, Target};
+use pintle_oci::Credentials;
+use pintle_sandbox::Program;
+use serde_json::Value;
+
+use super::runner::collections;
+use crate::host::Host;
+
+/// A version that is ready to start.
+pub struct Loaded {
+    pub digest: String,
+    pub manifest: Manifest,
+    pub kinds: Vec<KindInfo>,
+    pub program: Program,
+    pub limits: Limits,
+}
+
+/// Which version to load.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub image: &'a str,
+    /// Set for the version that has run before.
+    pub digest: Option<&'a str>,
+}
+
+pub async fn load(
+    host: &Host,
+    name: &str,
+    spec: &PluginSpec,
+    wanted: Wanted<'_>,
+    fence: &Fence,
+) -> Result<Loaded, Error> {
+    let Wanted { image, digest } = wanted;
+    let limits = manifest::check_name(name).and_then(|()| spec.check());
+    let limits = limits.map_err(|problem| Error::invalid("InvalidSpec", problem))?;
+
+    let required = Some(host.required_keys.clone()).filter(|keys| !keys.is_empty());
+    let trust: Vec<_> =
+        required.into_iter().chain(spec.verify.iter().map(|verify| verify.public_keys.clone())).collect();
+    let artifact = host.artifacts.fetch(image, digest, &trust, credentials(host, spec, image)).await?;
+    let file = component::read(&artifact.bytes);
+    drop(artifact.bytes);
+    let PluginFile { manifest, kinds, code } =
+        file.map_err(|error| Error::invalid(error.reason(), format!("cannot use {image}: {error}")))?;
+
+    let missing = manifest.all_requests().missing_from(&spec.grants);
+    if !missing.is_empty() {
+        let message = format!(
+            "version {} asks for more than it is granted; run `pintle install` to review and grant {missing}",
+            manifest.version
+        );
+        return Err(Error::invalid("MissingGrants", message));
+    }
+    let program = host.sandbox.load(code).await?;
+
+    let client = host.broker.client_of(name, fence)?;
+    install_definitions(&client, name, &manifest, digest.is_some()).await?;
+    for kind in &kinds {
+        check_watchable(&client, kind, spec).await?;
+    }
+    Ok(Loaded { digest: artifact.digest, manifest, kinds, program, limits })
+}
+
+async fn credentials(host: &Host, spec: &PluginSpec, image: &str) -> Result<Credentials, Error> {
+    if let Some(identity) = &spec.pull_identity {
+        let token = host.broker.azure.registry_token(identity).await?;
+        return Credentials::from_entra(image, &token.tenant_id, &token.access_token).await;
+    }
+    let Some(name) = &spec.pull_secret else { return Ok(Credentials::Anonymous) };
+    let target = Target::new(Resource::secrets(), Some(&host.broker.namespace), name)?;
+    let secret = host.broker.host.get_whole(&target).await?;
+    let config = secret.and_then(|secret| {
+        let secret: Value = serde_json::from_slice(&secret).ok()?;
+        BASE64_STANDARD.decode(secret["data"][".dockerconfigjson"].as_str()?).ok()
+    });
+    let advice = "create it with `kubectl create secret docker-registry`";
+    let missing = || {
+        Error::new(ErrorKind::NotFound, "PullSecretMissing", format!("{target} is no pull secret; {advice}"))
+    };
+    Credentials::from_docker_config(&config.ok_or_else(missing)?, image)
+}
+
+/// Changes no CRD unless all can be changed.
+async fn install_definitions(
+    client: &Client,
+    name: &str,
+    manifest: &Manifest,
+    ran_before: bool,
+) -> Result<(), Error> {
+    let mut plans = Vec::new();
+    for definition in manifest.kinds.iter().filter_map(|kind| kind.crd.as_ref()) {
+        match Plan::make(client, name, definition).await {
+            // A newer version widened the CRD and then failed. The older one can live with that.
+            Err(error) if ran_before && error.reason == "UnsafeCrdChange" => {}
+            plan => plans.push(plan?),
+        }
+    }
+    for plan in plans.iter().filter(|plan| plan.writes()).skip(1) {
+        plan.rehearse(client).await?;
+    }
+    for plan in plans {
+        if plan.writes() {
+            tracing::info!(target: "audit", plugin = name, call = "define", verdict = "written", detail = plan.target.to_string());
+        }
+        plan.carry_out(client).await?;
+    }
+    Ok(())
+}
+
+/// One namespace is enough: another may have been deleted, and its roles with it.
+async fn check_watchable(client: &Client, kind: &KindInfo, spec: &PluginSpec) -> Result<(), Error> {
+    let mut outcome = Ok(());
+    for collection in collections(kind, spec, "") {
+        match client.current_version(&collection.metadata_only()).await {
+            Ok(_) => return Ok(()),
+            Err(error) if error.is_not_found() => {
+                let message =
+                    format!("the cluster does not serve {} in {} yet", kind.resource, kind.api_version);
+                outcome = Err(Error::new(ErrorKind::Pending, "UnknownKind", message));
+            }
+            Err(error) => outcome = Err(error.into()),
+        }
+    }
+    outcome
+}
