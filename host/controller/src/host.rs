@@ -38,7 +38,7 @@ impl Host {
         let keys =
             keys.map(|path| read_key(path).with_context(|| format!("cannot use the key {}", path.display())));
         let sandbox = Sandbox::new(pintle_sandbox::Options {
-            cache_dir: args.cache_dir.join("compiled"),
+            cache_dir: args.cache_dir.clone(),
             compiler: vec![env::current_exe()?.into(), "compile".into()],
         });
         Ok(Arc::new(Self {

@@ -1,1 +1,13 @@
-//! End-to-end tests against the local stack.
+//! What the end-to-end tests share. Each test has a local stack of its own.
+//!
+//! They use the binaries and plugins that `cargo xtask plugins` builds. Everything here panics on failure.
+
+mod cluster;
+mod objects;
+mod plugin;
+mod wait;
+
+pub use cluster::{Cluster, Output, host_options, memory_of};
+pub use objects::{condition, config_map, object, probe, secret};
+pub use plugin::{Build, built};
+pub use wait::{eventually, settle};
