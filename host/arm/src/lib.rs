@@ -1,1 +1,33 @@
-//! The Azure Resource Manager client, and the life cycle of a resource.
+//! The Azure Resource Manager client, and the life cycle of a resource. Nothing here knows Kubernetes.
+//!
+//! ```text
+//! Job: poll -> GET -> ensure::step or delete::step -> save to the Ledger -> write -> save
+//!       +-- Client: budget -> token -> fence -> request
+//! ```
+//!
+//! The steps are pure functions of what is desired, what is recorded and what Azure shows. A [`Job`] carries
+//! them out and never waits: it fails as `pending`, and the same call later carries on from the record.
+
+mod action;
+mod answer;
+mod body;
+mod budget;
+mod certificate;
+mod client;
+pub mod delete;
+pub mod ensure;
+mod job;
+mod key;
+mod operation;
+mod policy;
+mod token;
+
+pub use answer::Resource;
+pub use body::walk;
+pub use budget::Budgets;
+pub use client::Client;
+pub use job::{Job, Ledger};
+pub use key::HashKey;
+pub use operation::patience;
+pub use policy::Policy;
+pub use token::Credential;

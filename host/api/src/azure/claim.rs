@@ -41,6 +41,9 @@ pub struct Claimant {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     pub name: String,
+    /// Set for a kind that the plugin does not define, since several plugins may serve one object of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<String>,
 }
 
 /// Only a Resource claim reserves its id. The others record what an object did to some resource.

@@ -1,0 +1,278 @@
+//! Requests to one ARM endpoint as one principal.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pintle_api::azure::{ArmId, AzureIdentitySpec};
+use pintle_api::{Error, ErrorKind, json};
+use reqwest::Method;
+use reqwest::header::HeaderName;
+use serde_json::Value;
+use url::Url;
+
+use crate::answer::{Answer, Resource};
+use crate::budget::{Budget, Budgets};
+use crate::token::{Credential, Tokens};
+
+/// Shorter than a run's default limit, so that the run lives to report it.
+const TIMEOUT: Duration = Duration::from_secs(25);
+/// ARM lets a provider answer with 8 MB.
+const MAX_ANSWER_BYTES: usize = 10 << 20;
+const MAX_LIST_BYTES: usize = 32 << 20;
+const MAX_PAGES: usize = 200;
+
+pub struct Client {
+    http: reqwest::Client,
+    endpoint: Url,
+    client_id: String,
+    tokens: Tokens,
+    budgets: Arc<Budgets>,
+}
+
+/// A request that the budget has been charged for.
+pub(crate) struct Request {
+    method: Method,
+    url: Url,
+    budget: Arc<Budget>,
+    /// Names the request in errors.
+    pub doing: String,
+    pub body: Option<Value>,
+    pub condition: Option<(HeaderName, String)>,
+}
+
+pub(crate) struct Failure {
+    pub error: Error,
+    /// The request certainly had no effect.
+    pub harmless: bool,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, harmless: true }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}
+
+/// Asked just before a request leaves.
+pub(crate) type Fence<'a> = &'a (dyn Fn() -> Result<(), Error> + Sync);
+
+impl Client {
+    /// Nothing is sent until the first call.
+    pub fn new(
+        identity: &AzureIdentitySpec,
+        credential: Credential,
+        budgets: Arc<Budgets>,
+    ) -> Result<Self, Error> {
+        let invalid = |cause: String| Error::invalid("InvalidIdentity", cause);
+        identity.check().map_err(invalid)?;
+        let endpoints = identity.endpoints();
+        let mut http = reqwest::Client::builder()
+            .https_only(true)
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(10))
+            .timeout(TIMEOUT)
+            .user_agent(concat!("pintle/", env!("CARGO_PKG_VERSION")));
+        if let Some(bundle) = &endpoints.ca_bundle {
+            let roots = reqwest::Certificate::from_pem_bundle(bundle.as_bytes())
+                .ok()
+                .filter(|roots| !roots.is_empty());
+            let refusal = || invalid("endpoints.caBundle holds no certificate; write it as PEM".into());
+            http = http.tls_certs_only(roots.ok_or_else(refusal)?);
+        }
+        let http = http.build().map_err(|error| invalid(format!("cannot set up TLS: {}", causes(error))))?;
+        Ok(Self {
+            endpoint: Url::parse(&endpoints.resource_manager).map_err(|error| invalid(error.to_string()))?,
+            client_id: identity.client_id.clone(),
+            tokens: Tokens::new(identity, credential, http.clone())?,
+            http,
+            budgets,
+        })
+    }
+
+    /// A bearer token for ARM, which a container registry also takes in exchange for its own.
+    pub async fn token(&self) -> Result<String, Error> {
+        Ok(self.tokens.get().await?.secret().to_owned())
+    }
+
+    pub async fn get(&self, id: &ArmId, api_version: &str) -> Result<Option<Resource>, Error> {
+        let request = self.request(Method::GET, id, None, api_version)?;
+        let answer = self.read(&request).await?.0;
+        if is_absent(&answer, id) {
+            return Ok(None);
+        }
+        if !answer.is_success() {
+            return Err(answer.error(&request.doing));
+        }
+        if !answer.body.is_object() {
+            return Err(unreadable(&request, "it is not a JSON object"));
+        }
+        let etag = answer.header("etag").or(answer.body["etag"].as_str()).map(str::to_owned);
+        Ok(Some(Resource { body: answer.body, etag }))
+    }
+
+    /// Every member of a collection, or an error; never a part of them.
+    pub async fn list(&self, collection: &ArmId, api_version: &str) -> Result<Vec<Value>, Error> {
+        self.pages(collection, api_version, &[]).await
+    }
+
+    /// A first answer whose status is in `empty` means that there are no members.
+    pub(crate) async fn pages(
+        &self,
+        collection: &ArmId,
+        api_version: &str,
+        empty: &[u16],
+    ) -> Result<Vec<Value>, Error> {
+        let mut request = self.request(Method::GET, collection, None, api_version)?;
+        let (mut members, mut bytes) = (Vec::new(), 0);
+        for page in 0..MAX_PAGES {
+            let (mut answer, size) = self.read(&request).await?;
+            match answer.status {
+                200..300 => bytes += size,
+                status if page == 0 && empty.contains(&status) => return Ok(members),
+                _ => return Err(answer.error(&request.doing)),
+            }
+            let Some(Value::Array(items)) = answer.body.get_mut("value") else {
+                return Err(unreadable(&request, "it has no list of values"));
+            };
+            members.append(items);
+            let Some(next) = answer.body["nextLink"].as_str().filter(|next| !next.is_empty()) else {
+                return Ok(members);
+            };
+            if bytes > MAX_LIST_BYTES {
+                break;
+            }
+            let next =
+                self.on_origin(next).ok_or_else(|| unreadable(&request, "its next page is not on ARM"))?;
+            request = self.request_to(Method::GET, next, collection)?;
+        }
+        let message = format!(
+            "{collection} has over {MAX_PAGES} pages or {MAX_LIST_BYTES} bytes; list a smaller scope"
+        );
+        Err(Error::invalid("TooLarge", message))
+    }
+
+    pub(crate) fn request(
+        &self,
+        method: Method,
+        id: &ArmId,
+        action: Option<&str>,
+        api_version: &str,
+    ) -> Result<Request, Error> {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-.".contains(&byte);
+        if !(1..=64).contains(&api_version.len()) || !api_version.bytes().all(plain) {
+            let message = format!("{api_version:?} is not an API version; write it like 2021-04-01");
+            return Err(Error::invalid("InvalidApiVersion", message));
+        }
+        let mut path = id.url_path();
+        if let Some(action) = action {
+            id.action_permission(action)?;
+            path.extend(["/", action]);
+        }
+        let mut url = self.endpoint.clone();
+        url.set_path(&path);
+        url.query_pairs_mut().append_pair("api-version", api_version);
+        let mut request = self.request_to(method, url, id)?;
+        request.doing.extend(action.map(|action| format!("/{action}")));
+        Ok(request)
+    }
+
+    pub(crate) fn request_to(&self, method: Method, url: Url, about: &ArmId) -> Result<Request, Error> {
+        let budget = self.budgets.of(&self.client_id, about.subscription());
+        budget.take(&method, Instant::now())?;
+        Ok(Request { doing: format!("{method} {about}"), method, url, budget, body: None, condition: None })
+    }
+
+    /// The token goes with every request, so a URL that ARM hands out is followed only on ARM.
+    pub(crate) fn on_origin(&self, url: &str) -> Option<Url> {
+        let url = self.endpoint.join(url).ok()?;
+        let plain = url.scheme() == "https" && url.username().is_empty() && url.password().is_none();
+        (plain && url.origin() == self.endpoint.origin()).then_some(url)
+    }
+
+    /// The answer, of any status, and its size.
+    pub(crate) async fn read(&self, request: &Request) -> Result<(Answer, usize), Failure> {
+        self.send(request, &|| Ok(())).await
+    }
+
+    /// Any answer but a success is a failure.
+    pub(crate) async fn write(&self, request: &Request, fence: Fence<'_>) -> Result<Answer, Failure> {
+        let answer = self.send(request, fence).await?.0;
+        match answer.is_success() {
+            true => Ok(answer),
+            false => Err(Failure { error: answer.error(&request.doing), harmless: answer.is_refusal() }),
+        }
+    }
+
+    pub(crate) async fn send(&self, request: &Request, fence: Fence<'_>) -> Result<(Answer, usize), Failure> {
+        let first = self.send_once(request, fence).await?;
+        if first.0.status != 401 {
+            return Ok(first);
+        }
+        self.tokens.forget()?;
+        self.send_once(request, fence).await
+    }
+
+    async fn send_once(&self, request: &Request, fence: Fence<'_>) -> Result<(Answer, usize), Failure> {
+        let token = self.tokens.get().await?;
+        let mut builder =
+            self.http.request(request.method.clone(), request.url.clone()).bearer_auth(token.secret());
+        builder = match &request.body {
+            Some(body) => builder.json(body),
+            // ARM refuses a POST that states no length.
+            None if request.method == Method::POST => builder.header(reqwest::header::CONTENT_LENGTH, 0),
+            None => builder,
+        };
+        if let Some((name, value)) = &request.condition {
+            builder = builder.header(name, value);
+        }
+        let broken = |error: reqwest::Error| {
+            let harmless = error.is_connect() || error.is_builder();
+            let message = format!("{} got no answer: {}", request.doing, causes(error));
+            Failure { error: Error::new(ErrorKind::Unavailable, "ArmUnreachable", message), harmless }
+        };
+        fence()?;
+        let mut response = builder.send().await.map_err(broken)?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > MAX_ANSWER_BYTES {
+                return Err(Failure { error: unreadable(request, "it is over 10 MiB"), harmless: false });
+            }
+        }
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let mut body = serde_json::from_slice(text).unwrap_or_default();
+        json::normalize(&mut body);
+        let answer = Answer {
+            status: response.status().as_u16(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        };
+        request.budget.learn(&request.method, &answer, Instant::now());
+        tracing::debug!(request = request.doing, status = answer.status, "ARM answered");
+        Ok((answer, bytes.len()))
+    }
+}
+
+/// A 404 about the type or the Azure subscription says nothing of the resource.
+pub(crate) fn is_absent(answer: &Answer, id: &ArmId) -> bool {
+    let has_own_subscriptions = || id.key().contains("/providers/microsoft.servicebus/");
+    answer.status == 404
+        && answer.error("").kind == ErrorKind::NotFound
+        && (answer.code() != "SubscriptionNotFound" || has_own_subscriptions())
+}
+
+fn unreadable(request: &Request, why: &str) -> Error {
+    let message = format!("the answer to {} cannot be used: {why}", request.doing);
+    Error::new(ErrorKind::Unavailable, "UnreadableAnswer", message)
+}
+
+fn causes(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
