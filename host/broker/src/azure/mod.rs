@@ -1,15 +1,36 @@
 //! The `azure` import.
+//!
+//! ```text
+//! request (parse, fill in handles) -> gate -> identities -> tenancy -> pintle_arm::Job with a ledger -> mask
+//! ```
+//!
+//! Claims are always read from the API server: another replica may have written one a moment ago.
+
+mod calls;
+mod claims;
+mod identities;
+mod keeper;
+mod ledger;
+mod mask;
+mod references;
+mod request;
+mod tenancy;
 
 use std::sync::Arc;
 
-use pintle_api::call::AzureCall;
-use pintle_api::{Error, Need, Reply};
+use pintle_api::Error;
 use pintle_cluster::Client;
 
-use crate::run::Run;
+pub(crate) use self::calls::release_claims;
+use self::claims::Claims;
+use self::identities::Identities;
+pub(crate) use self::request::{Request, prepare};
 
 /// Identities, claims and ARM clients, shared by all plugins.
-pub struct Azure;
+pub struct Azure {
+    identities: Identities,
+    claims: Claims,
+}
 
 /// An Entra token, to be exchanged with a container registry.
 pub struct RegistryToken {
@@ -19,41 +40,17 @@ pub struct RegistryToken {
 
 impl Azure {
     /// Called once, inside the runtime. `host` is the host's own account, not fenced.
-    pub fn start(_host: Client, _namespace: &str) -> Arc<Self> {
-        Arc::new(Self)
+    pub fn start(host: Client, namespace: &str) -> Arc<Self> {
+        let identities = Identities::start(host.clone(), namespace);
+        let azure = Arc::new(Self { identities, claims: Claims::new(host, namespace) });
+        tokio::spawn(keeper::run(azure.clone()));
+        azure
     }
 
     /// For a `Plugin` whose `pullIdentity` is `identity`.
-    pub async fn registry_token(&self, _identity: &str) -> Result<RegistryToken, Error> {
-        Err(unwritten())
+    pub async fn registry_token(&self, identity: &str) -> Result<RegistryToken, Error> {
+        let identity = self.identities.named(identity).await?;
+        let access_token = self.identities.client(&identity).await?.token().await?;
+        Ok(RegistryToken { tenant_id: identity.spec.tenant_id, access_token })
     }
-}
-
-/// A call that has been parsed and has yet to be authorized.
-pub(crate) struct Request;
-
-/// Parses a call. It sends nothing and reveals nothing, since the gate has not judged it yet.
-pub(crate) fn prepare(_run: &Run, _call: AzureCall) -> Result<Request, Error> {
-    Ok(Request)
-}
-
-impl Request {
-    /// The gate authorizes these. A need that shows up later goes through `Run::authorize`.
-    pub fn needs(&self) -> Vec<Need<'_>> {
-        vec![Need::AzureSomething]
-    }
-
-    pub async fn perform(self, _run: &mut Run) -> Result<Reply, Error> {
-        Err(unwritten())
-    }
-}
-
-/// Gives up the claims that the run's object still has, touching nothing in Azure. Called just before its
-/// finalizer is removed, after `finalize` or instead of it, for plugins with any Azure grant.
-pub(crate) async fn release_claims(_run: &mut Run) -> Result<(), Error> {
-    Ok(())
-}
-
-fn unwritten() -> Error {
-    Error::invalid("Unsupported", "the Azure back end is not written yet")
 }

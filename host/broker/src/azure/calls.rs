@@ -1,0 +1,354 @@
+//! What each call does, once the gate has let it through.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pintle_api::azure::{ArmId, Claimant, Origin, Purpose, SecretPrint};
+use pintle_api::{Error, ErrorKind, Need, Reply, json, names};
+use pintle_arm::ensure::{Desired, Mode};
+use pintle_arm::{Client, HashKey, Job, Policy, delete, ensure, walk};
+use serde_json::{Value, json};
+
+use super::Azure;
+use super::claims::{self, Claim};
+use super::identities::Namespace;
+use super::ledger::Ledger;
+use super::mask::Mask;
+use super::request::{Action, Address, Filled, Request, What, fill};
+use super::tenancy::{Tenant, foreign};
+use crate::run::Run;
+
+impl Request {
+    pub async fn perform(self, run: &mut Run) -> Result<Reply, Error> {
+        let azure = &*run.principal.broker.azure.clone();
+        run.effects.external = true;
+        run.pace().await;
+        match self.what {
+            What::Identity => identity(azure, run).await,
+            What::Claimed => claimed(azure, run).await,
+            What::Get(to) => Session::open(azure, run, &to).await?.get(run).await,
+            What::List(to) => Session::open(azure, run, &to).await?.list(run).await,
+            What::Ensure(to, body, options) => {
+                Session::open(azure, run, &to).await?.converge(run, Mode::Whole, body, options).await
+            }
+            What::Update(to, body, options) => {
+                Session::open(azure, run, &to).await?.converge(run, Mode::Patch, body, options).await
+            }
+            What::Action(to, action) => Session::open(azure, run, &to).await?.act(run, action).await,
+            What::Delete(to, options) => delete(azure, run, &to, &options).await.map(|()| Reply::Nothing),
+        }
+    }
+}
+
+/// Gives up the claims that the run's object still has, touching nothing in Azure.
+pub(crate) async fn release_claims(run: &mut Run) -> Result<(), Error> {
+    let azure = run.principal.broker.azure.clone();
+    let claims = azure.claims.held_by(&claimant(run)).await?;
+    // Nobody chose to let these resources go, so they wait for the object to be applied again.
+    if claims.is_empty() || run.definition_is_terminating().await? {
+        return Ok(());
+    }
+    for claim in claims {
+        release(&azure, run, &claim).await?;
+    }
+    Ok(())
+}
+
+async fn release(azure: &Azure, run: &mut Run, claim: &Claim) -> Result<(), Error> {
+    azure.claims.release(&run.principal.broker.host.fenced(&run.principal.fence), claim).await?;
+    run.audit_write(format_args!("released the claim on {}, which stays in Azure", claim.id), None);
+    Ok(())
+}
+
+fn claimant(run: &Run) -> Claimant {
+    let kind = &run.kind().info;
+    Claimant {
+        group: kind.group().to_owned(),
+        kind: kind.kind.clone(),
+        namespace: run.home().map(str::to_owned),
+        name: run.subject.target.name().to_owned(),
+        plugin: (!kind.defined).then(|| run.principal.name.clone()),
+    }
+}
+
+async fn identity(azure: &Azure, run: &mut Run) -> Result<Reply, Error> {
+    let home = azure.identities.home_of(run, false).await?;
+    let identity = azure.identities.choose(run, &home, None).await?;
+    let (name, spec) = (identity.name, identity.spec);
+    Ok(Reply::Json(
+        json!({"name": name, "subscriptionId": spec.subscription_id, "tenantId": spec.tenant_id}).to_string(),
+    ))
+}
+
+/// Children come before what holds them, which is the order to delete them in.
+async fn claimed(azure: &Azure, run: &Run) -> Result<Reply, Error> {
+    let mut claims = azure.claims.held_by(&claimant(run)).await?;
+    claims.retain(Claim::reserves);
+    claims.sort_by(|left, right| right.id.key().cmp(left.id.key()));
+    let describe =
+        |claim: &Claim| json!({"id": claim.spec.id, "apiVersion": claim.spec.record.api_version}).to_string();
+    Ok(Reply::List(claims.iter().map(describe).collect()))
+}
+
+fn policy(run: &Run, home: &Namespace) -> Result<Policy, Error> {
+    let meta = run.subject.object.meta();
+    let own = meta.annotations.iter().map(|(key, value)| (key.to_owned(), value.to_owned()));
+    Policy::new(&own.collect(), &home.annotations)
+}
+
+fn wake_on_release(azure: &Azure, run: &mut Run, id: &ArmId) {
+    let dependency = azure.claims.released.subscribe(id.key().to_owned(), &run.subject.waker);
+    run.effects.dependencies.push(dependency);
+}
+
+async fn delete(azure: &Azure, run: &mut Run, to: &Address, options: &delete::Options) -> Result<(), Error> {
+    let claimant = claimant(run);
+    let claim = match azure.claims.get(&claims::target(&to.id, "")?).await? {
+        Some(claim) if claim.spec.claimant == claimant => claim,
+        Some(claim) if claim.spec.claimant.namespace != claimant.namespace => return Err(foreign(&to.id)),
+        _ => return Ok(()),
+    };
+    if run.definition_is_terminating().await? {
+        run.audit("kept", &format_args!("{} stays in Azure, because a CRD is being removed", to.id));
+        return Ok(());
+    }
+    let home = azure.identities.home_of(run, true).await?;
+    if !delete::is_ours(&claim.spec.record, policy(run, &home)?, options) {
+        return release(azure, run, &claim).await;
+    }
+    let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
+    let session = Session::new(Tenant { azure, claimant, identity }, home, to).await?;
+    let mask = session.mask(&session.lineage, &Filled::default());
+    let meta = run.subject.object.meta();
+    let with_contents = meta.annotation(names::DELETE_CONTENTS) == Some("true");
+    let since = meta.deletion_timestamp.and_then(|time| time.parse().ok()).unwrap_or_default();
+
+    let mut ledger = Ledger::of_resource(&run.principal, &session.tenant, &to.id, Some(claim))?;
+    let result = session.job(&mut ledger).delete(options, with_contents).await;
+    match session.report(run, &ledger, &mask, "delete", result) {
+        Err(waiting) if waiting.kind == ErrorKind::Pending && waiting.retry_after.is_none() => {
+            wake_on_release(azure, run, &to.id);
+            Err(waiting.retry_after(pintle_arm::patience(since)))
+        }
+        result => result,
+    }
+}
+
+/// A call about an id that its tenant may reach.
+struct Session<'a> {
+    tenant: Tenant<'a>,
+    home: Namespace,
+    to: &'a Address,
+    /// The claims on the id and above it, nearest first. All are of the tenant's namespace.
+    lineage: Vec<Claim>,
+    other_prints: Vec<SecretPrint>,
+    client: Arc<Client>,
+    key: &'a HashKey,
+}
+
+impl<'a> Session<'a> {
+    async fn open(azure: &'a Azure, run: &mut Run, to: &'a Address) -> Result<Self, Error> {
+        let home = azure.identities.home_of(run, false).await?;
+        let identity = azure.identities.choose(run, &home, None).await?;
+        Self::new(Tenant { azure, claimant: claimant(run), identity }, home, to).await
+    }
+
+    async fn new(tenant: Tenant<'a>, home: Namespace, to: &'a Address) -> Result<Self, Error> {
+        let azure = tenant.azure;
+        Ok(Self {
+            client: azure.identities.client(&tenant.identity).await?,
+            lineage: tenant.reach(&to.id).await?,
+            other_prints: azure.claims.secrets_sent_near(&to.id).await?,
+            key: azure.claims.key().await?,
+            tenant,
+            home,
+            to,
+        })
+    }
+
+    fn job<'b>(&'b self, ledger: &'b mut Ledger<'_>) -> Job<'b> {
+        Job {
+            client: &self.client,
+            key: self.key,
+            id: &self.to.id,
+            api_version: &self.to.api_version,
+            ledger,
+        }
+    }
+
+    fn mask<'b>(&self, claims: impl IntoIterator<Item = &'b Claim>, sending: &Filled) -> Mask<'a> {
+        let mut prints = self.other_prints.clone();
+        prints.extend(claims.into_iter().flat_map(|claim| claim.spec.record.secrets.iter().cloned()));
+        prints.extend(sending.secrets.iter().flat_map(|(_, secret)| self.key.prints(secret)));
+        Mask { key: self.key, prints, sending: !sending.secrets.is_empty() }
+    }
+
+    /// Masks the error of a job, and audits the job if it wrote.
+    fn report<T>(
+        &self,
+        run: &mut Run,
+        ledger: &Ledger<'_>,
+        mask: &Mask<'_>,
+        verb: &str,
+        result: Result<T, Error>,
+    ) -> Result<T, Error> {
+        let result = result.map_err(|error| mask.error(run, error));
+        if ledger.sent_write() {
+            let failure = result.as_ref().err().filter(|error| error.kind != ErrorKind::Pending);
+            run.audit_write(format_args!("{verb} {}", self.to.id), failure.map(|error| error as _));
+        }
+        result
+    }
+
+    /// An object that is going only because its CRD is changes nothing on its way out.
+    async fn policy(&self, run: &Run) -> Result<Policy, Error> {
+        if run.subject.object.meta().is_deleting() && run.definition_is_terminating().await? {
+            return Ok(Policy::SKIP);
+        }
+        policy(run, &self.home)
+    }
+
+    async fn outgoing(&self, run: &Run, subject: &str, body: Value) -> Result<Filled, Error> {
+        let filled = fill(run, subject, body)?;
+        self.tenant.reach_all(&filled.references).await?;
+        self.tenant.reach_all(&filled.secret_references).await.map_err(|error| match error.kind {
+            ErrorKind::Denied => {
+                Error::denied("a secret in the body names a resource that this object may not reach")
+            }
+            _ => error,
+        })?;
+        Ok(filled)
+    }
+
+    /// Where the namespace holds no claim above, others may hold claims in what a change would affect.
+    async fn refuse_shared(&self, affected: Option<ArmId>) -> Result<(), Error> {
+        match affected {
+            Some(id) if self.lineage.iter().all(|claim| id.holds(&claim.id)) => {
+                self.tenant.refuse_shared(&id).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn get(self, run: &mut Run) -> Result<Reply, Error> {
+        let (id, mask) = (&self.to.id, self.mask(&self.lineage, &Filled::default()));
+        match self.client.get(id, &self.to.api_version).await.map_err(|error| mask.error(run, error))? {
+            Some(resource) => mask.resource(run, id, resource.body).map(Reply::Json),
+            None => Ok(Reply::Nothing),
+        }
+    }
+
+    /// Leaves out the members that the run could not get.
+    async fn list(self, run: &mut Run) -> Result<Reply, Error> {
+        let (collection, nothing) = (&self.to.id, Filled::default());
+        let members = self.client.list(collection, &self.to.api_version).await;
+        let members = members.map_err(|error| self.mask(&self.lineage, &nothing).error(run, error))?;
+        // Read after the list, since a resource is claimed before it exists.
+        let claims = self.tenant.azure.claims.around(collection).await?;
+        let claims: HashMap<_, _> = claims.iter().map(|claim| (claim.id.key(), claim)).collect();
+        let permission = collection.permission("read");
+        let mut visible = Vec::new();
+        for member in members {
+            // A member whose id does not parse is judged by the nearest holder whose id does.
+            let texts = std::iter::successors(member["id"].as_str(), |id| Some(id.rsplit_once('/')?.0));
+            let id = texts.flat_map(ArmId::parse).next().unwrap_or_else(|| collection.clone());
+            let above: Vec<_> = id.lineage().filter_map(|holder| claims.get(holder.key()).copied()).collect();
+            if self.tenant.covers(&id)
+                && !above.iter().any(|claim| self.tenant.is_foreign(claim))
+                && run.authorize(&Need::Azure { action: &permission, id: id.as_str() }).is_ok()
+            {
+                visible.push(
+                    self.mask(above.into_iter().chain(&self.lineage), &nothing).resource(run, &id, member)?,
+                );
+            }
+        }
+        Ok(Reply::List(visible))
+    }
+
+    async fn converge(
+        self,
+        run: &mut Run,
+        mode: Mode,
+        body: Value,
+        options: ensure::Options,
+    ) -> Result<Reply, Error> {
+        let (id, policy) = (&self.to.id, self.policy(run).await?);
+        let filled = self.outgoing(run, id.resource_type(), body).await?;
+        let mask = self.mask(&self.lineage, &filled);
+        if !policy.is_skip() {
+            // A role assignment, a lock or a policy acts on everything in what it extends.
+            let governs = id.resource_type().to_ascii_lowercase().starts_with("microsoft.authorization/");
+            self.refuse_shared(if governs { id.parent() } else { (mode == Mode::Patch).then(|| id.clone()) })
+                .await?;
+        }
+        let mut ledger = match mode {
+            Mode::Whole => self.claim(run, policy).await?,
+            Mode::Patch => Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Update, "").await?,
+        };
+        let parent = id.parent().filter(|parent| !parent.is_group());
+        let created_parent =
+            |claim: &Claim| Some(&claim.id) == parent.as_ref() && claim.spec.record.origin == Origin::Created;
+        let inherited = options.born_with_parent && self.lineage.iter().any(created_parent);
+        let desired =
+            Desired { body: filled.body, secrets: filled.secrets, options, policy, mode, inherited };
+        let result = self.job(&mut ledger).ensure(&desired).await;
+        let resource = self.report(run, &ledger, &mask, "write", result)?;
+        mask.resource(run, id, resource).map(Reply::Json)
+    }
+
+    /// The object's own claim on the id, which may be yet to be made.
+    async fn claim(&self, run: &mut Run, policy: Policy) -> Result<Ledger<'_>, Error> {
+        let id = &self.to.id;
+        let own = match self.lineage.first().filter(|claim| claim.id == *id) {
+            Some(claim) if claim.spec.claimant == self.tenant.claimant => Some(claim.clone()),
+            Some(claim) if !policy.is_skip() => {
+                wake_on_release(self.tenant.azure, run, id);
+                let message = format!(
+                    "{} is already claimed; choose another name, or if that object is gone, delete the claim",
+                    claim.describe()
+                );
+                return Err(Error::new(ErrorKind::Conflict, "AlreadyClaimed", message));
+            }
+            _ => None,
+        };
+        let mut ledger = Ledger::of_resource(&run.principal, &self.tenant, id, own)?;
+        ledger.follow_identity().await?;
+        Ok(ledger)
+    }
+
+    async fn act(self, run: &mut Run, mut action: Action) -> Result<Reply, Error> {
+        let (id, has_body) = (&self.to.id, action.body.is_some());
+        let subject = format!("{}/{}", id.resource_type(), action.name);
+        let filled = self.outgoing(run, &subject, action.body.take().unwrap_or_default()).await?;
+        let (mask, body) = (self.mask(&self.lineage, &filled), has_body.then(|| filled.body.clone()));
+        self.refuse_shared(Some(id.clone())).await?;
+        let result = if action.is_query() {
+            let mut ledger = Ledger::of_resource(&run.principal, &self.tenant, id, None)?;
+            self.job(&mut ledger).query(&action.name, body).await.map_err(|error| mask.error(run, error))?
+        } else if self.policy(run).await?.is_skip() {
+            run.audit("skipped", &format_args!("{} on {id}", action.name));
+            Value::Null
+        } else {
+            let which =
+                format!("{}:{}", action.name.to_ascii_lowercase(), fingerprint_without_secrets(&filled));
+            let mut ledger =
+                Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Action, &which).await?;
+            let secrets: Vec<_> = filled.secrets.iter().map(|(_, secret)| &**secret).collect();
+            let run_id = action.run_id.as_deref().unwrap_or_default();
+            let result = self.job(&mut ledger).act(&action.name, body, &secrets, run_id).await;
+            self.report(run, &ledger, &mask, &action.name, result)?
+        };
+        mask.result(run, id, &action.name, result).map(Reply::Json)
+    }
+}
+
+fn fingerprint_without_secrets(filled: &Filled) -> String {
+    let mut body = filled.body.clone();
+    walk(&mut body, &mut |path, value| {
+        if filled.secrets.iter().any(|(secret, _)| secret == path) {
+            *value = Value::Null;
+        }
+        true
+    });
+    json::fingerprint(&body)
+}

@@ -1,0 +1,180 @@
+//! One claim, as the record of a [`pintle_arm::Job`].
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use pintle_api::azure::{ArmId, AzureClaimSpec, Purpose, Record, Verb};
+use pintle_api::{Error, ErrorKind, names};
+use pintle_cluster::{Client, Fence, Target, Written};
+use serde_json::json;
+
+use super::claims::{self, Claim};
+use super::identities::{IN_USE, being_deleted};
+use super::tenancy::Tenant;
+use crate::Principal;
+
+pub(super) struct Ledger<'a> {
+    tenant: &'a Tenant<'a>,
+    id: &'a ArmId,
+    purpose: Purpose,
+    target: Target,
+    stored: Option<Claim>,
+    /// The host's account, behind the plugin's fence.
+    writer: Client,
+    fence: Fence,
+    sent_write: AtomicBool,
+}
+
+impl<'a> Ledger<'a> {
+    /// The claim on `id`. `stored` must be the tenant's own, and freshly read.
+    pub fn of_resource(
+        principal: &Principal,
+        tenant: &'a Tenant<'a>,
+        id: &'a ArmId,
+        stored: Option<Claim>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            tenant,
+            id,
+            purpose: Purpose::Resource,
+            target: claims::target(id, "")?,
+            stored,
+            writer: principal.broker.host.fenced(&principal.fence),
+            fence: principal.fence.clone(),
+            sent_write: AtomicBool::new(false),
+        })
+    }
+
+    /// The record of something that the tenant's object does to `id`. `which` tells several apart.
+    pub async fn of_deed(
+        principal: &Principal,
+        tenant: &'a Tenant<'a>,
+        id: &'a ArmId,
+        purpose: Purpose,
+        which: &str,
+    ) -> Result<Self, Error> {
+        let target = claims::target(id, &json!([purpose, tenant.claimant, which]).to_string())?;
+        let stored = tenant.azure.claims.get(&target).await?;
+        Ok(Self { purpose, target, ..Self::of_resource(principal, tenant, id, stored)? })
+    }
+
+    /// Whether a request that changes something has left for Azure.
+    pub fn sent_write(&self) -> bool {
+        self.sent_write.load(Ordering::Relaxed)
+    }
+
+    /// Makes an existing claim name, and hold, the identity that its object now uses.
+    pub async fn follow_identity(&mut self) -> Result<(), Error> {
+        let Some(claim) = &self.stored else { return Ok(()) };
+        let identity = &self.tenant.identity;
+        let (moved, meta) = (claim.spec.identity != identity.name, identity.object.meta());
+        if moved && meta.is_deleting() {
+            return Err(being_deleted(&identity.name));
+        }
+        if moved {
+            self.store(claim.spec.record.clone()).await?;
+        }
+        if moved || !meta.has_finalizer(IN_USE) {
+            self.tenant.azure.identities.hold(&identity.name).await?;
+        }
+        Ok(())
+    }
+
+    async fn store(&mut self, record: Record) -> Result<(), Error> {
+        let spec = AzureClaimSpec {
+            id: self.id.to_string(),
+            claimant: self.tenant.claimant.clone(),
+            identity: self.tenant.identity.name.clone(),
+            purpose: self.purpose,
+            record,
+        };
+        let mut object = match &self.stored {
+            Some(claim) => claim.object.parse()?,
+            None => {
+                json!({"apiVersion": names::API_VERSION, "kind": "AzureClaim", "metadata": {"name": self.target.name()}})
+            }
+        };
+        for (label, value) in claims::labels(self.id, &spec) {
+            object["metadata"]["labels"][label] = value.into();
+        }
+        object["spec"] = json!(spec);
+        let object = match self.stored {
+            Some(_) => self.writer.replace(&self.target, &object).await?,
+            None => self.writer.create(&self.target, &object).await?,
+        };
+        self.tenant.azure.claims.observe(&Written::Stored(object.clone()));
+        self.stored = Some(Claim { id: self.id.clone(), spec, object });
+        Ok(())
+    }
+
+    /// Looks again once the claim exists, so that of two claims that exclude each other, one sees the other.
+    async fn confirm(&self, may_hold_others: bool) -> Result<(), Error> {
+        if let Some(parent) = self.id.parent() {
+            let above = self.tenant.azure.claims.on(parent.lineage()).await?;
+            if above.iter().any(|claim| self.tenant.is_foreign(claim)) {
+                return Err(super::tenancy::foreign(self.id));
+            }
+            refuse_if_going(&above)?;
+        }
+        if may_hold_others {
+            self.tenant.refuse_shared(self.id).await?;
+        }
+        self.tenant.azure.identities.hold(&self.tenant.identity.name).await
+    }
+}
+
+fn refuse_if_going(above: &[Claim]) -> Result<(), Error> {
+    let is_going =
+        |claim: &&Claim| claim.spec.record.operation.as_ref().is_some_and(|it| it.verb == Verb::Delete);
+    above.iter().find(is_going).map_or(Ok(()), |claim| {
+        Err(Error::new(ErrorKind::Conflict, "ParentDeleting", format!("{} is being deleted", claim.id)))
+    })
+}
+
+#[async_trait]
+impl pintle_arm::Ledger for Ledger<'_> {
+    fn record(&self) -> Option<&Record> {
+        self.stored.as_ref().map(|claim| &claim.spec.record)
+    }
+
+    async fn save(&mut self, record: Record) -> Result<(), Error> {
+        if self.stored.is_some() || self.purpose != Purpose::Resource {
+            return self.store(record).await;
+        }
+        let identity = &self.tenant.identity;
+        if identity.object.meta().is_deleting() {
+            return Err(being_deleted(&identity.name));
+        }
+        let may_hold_others = record.confirmed || self.id.is_group();
+        if may_hold_others {
+            self.tenant.refuse_shared(self.id).await?;
+        }
+        self.store(record).await?;
+        let verdict = self.confirm(may_hold_others).await;
+        if verdict.is_err() {
+            self.release().await?;
+        }
+        verdict
+    }
+
+    async fn release(&mut self) -> Result<(), Error> {
+        match self.stored.take() {
+            Some(claim) => self.tenant.azure.claims.release(&self.writer, &claim).await,
+            None => Ok(()),
+        }
+    }
+
+    fn may_write(&self) -> Result<(), Error> {
+        self.fence.check()?;
+        self.sent_write.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    async fn claims_below(&self) -> Result<Vec<String>, Error> {
+        let describe = |claim: &Claim| match self.tenant.is_foreign(claim) {
+            true => "a resource of another namespace".to_owned(),
+            false => claim.describe(),
+        };
+        Ok(self.tenant.azure.claims.below(self.id).await?.iter().map(describe).collect())
+    }
+}

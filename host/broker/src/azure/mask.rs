@@ -1,0 +1,162 @@
+//! Takes secrets out of what Azure answers, before a plugin, a status or a log sees it.
+
+use pintle_api::azure::{ArmId, SecretPrint};
+use pintle_api::{Error, Place, status};
+use pintle_arm::{HashKey, walk};
+use serde_json::Value;
+
+use super::request::secret_places;
+use crate::run::Run;
+use crate::vault::{MASK, as_handle, handle_json};
+
+/// How the names of fields end in which a plain GET may give a secret away.
+const SECRET_FIELDS: [&str; 19] = [
+    "accesskey",
+    "accountkey",
+    "apikey",
+    "authorizationkey",
+    "connectionstring",
+    "instrumentationkey",
+    "masterkey",
+    "passphrase",
+    "password",
+    "primarykey",
+    "privatekey",
+    "sasuri",
+    "sasurl",
+    "secondarykey",
+    "secret",
+    "securevalue",
+    "servicekey",
+    "sharedkey",
+    "token",
+];
+/// The same for lists whose items keep it in `value`.
+const SECRET_LISTS: [&str; 5] = ["appsettings", "connectionstrings", "keys", "passwords", "secrets"];
+
+pub(super) struct Mask<'a> {
+    pub key: &'a HashKey,
+    /// Of every value that was ever sent there.
+    pub prints: Vec<SecretPrint>,
+    /// This call sends secrets, which may have been composed of others that the run holds.
+    pub sending: bool,
+}
+
+impl Mask<'_> {
+    fn echoes(&self, text: &str) -> String {
+        let mut masked = text.to_owned();
+        for range in self.key.find(&self.prints, text).into_iter().rev() {
+            masked.replace_range(range, MASK);
+        }
+        masked
+    }
+
+    fn text(&self, run: &Run, text: &str) -> String {
+        let masked = self.echoes(text);
+        if self.sending { run.vault.mask(&masked) } else { masked }
+    }
+
+    pub fn error(&self, run: &Run, error: Error) -> Error {
+        let reason = status::reason_word(&self.text(run, &error.reason));
+        Error { reason, message: self.text(run, &error.message), ..error }
+    }
+
+    /// A resource. Fields that are named like secrets become handles.
+    pub fn resource(&self, run: &mut Run, id: &ArmId, body: Value) -> Result<String, Error> {
+        self.answer(run, id, (id.resource_type(), &id.permission("read")), body, is_named_like_secret)
+    }
+
+    /// The result of an action. Every string becomes a handle.
+    pub fn result(&self, run: &mut Run, id: &ArmId, action: &str, body: Value) -> Result<String, Error> {
+        let subject = format!("{}/{action}", id.resource_type());
+        self.answer(run, id, (&subject, &id.action_permission(action)?), body, |_| true)
+    }
+
+    fn answer(
+        &self,
+        run: &mut Run,
+        id: &ArmId,
+        (subject, permission): (&str, &str),
+        mut body: Value,
+        is_secret: fn(&[String]) -> bool,
+    ) -> Result<String, Error> {
+        let places = secret_places(&run.principal, subject);
+        let places: Vec<_> = places.iter().map(|place| Place(place.0.to_ascii_lowercase())).collect();
+        // The vault takes them afterwards, or the strings of this answer would mask one another.
+        let mut kept = Vec::new();
+        walk(&mut body, &mut |path, value| {
+            let is_declared = || {
+                let path: Vec<_> = path.iter().map(|step| step.to_ascii_lowercase()).collect();
+                places.iter().any(|place| place.matches(&path))
+            };
+            let is_public = || run.principal.policy.is_public(run.home(), permission, id.as_str(), path);
+            match value {
+                Value::Object(fields) => {
+                    // It would pass for a handle.
+                    fields.shift_remove("$secret");
+                    return true;
+                }
+                Value::Array(_) => return true,
+                Value::String(_) if !places.is_empty() && is_declared() => *value = MASK.into(),
+                Value::String(_) if is_secret(path) && !is_public() => {
+                    kept.push(std::mem::replace(value, handle_json(0)));
+                }
+                Value::String(text) => *text = self.text(run, text),
+                Value::Number(number) if !self.key.find(&self.prints, &number.to_string()).is_empty() => {
+                    *value = MASK.into();
+                }
+                _ => {}
+            }
+            false
+        });
+        let handles = kept.iter().map(|secret| run.vault.keep(secret.as_str().unwrap_or_default().into()));
+        let mut handles = handles.collect::<Result<Vec<_>, _>>()?.into_iter();
+        walk(&mut body, &mut |_, value| {
+            if as_handle(value).is_some() {
+                *value = handles.next().map(handle_json).unwrap_or_default();
+            }
+            true
+        });
+        // Keys last, or a chosen "secret" could disguise the name of a field that holds a real one.
+        walk(&mut body, &mut |_, value| {
+            if let (None, Value::Object(fields)) = (as_handle(value), &mut *value) {
+                *fields = std::mem::take(fields)
+                    .into_iter()
+                    .map(|(key, field)| (self.echoes(&key), field))
+                    .collect();
+            }
+            true
+        });
+        Ok(body.to_string())
+    }
+}
+
+fn is_named_like_secret(path: &[String]) -> bool {
+    let ends_with = |step: &String, endings: &[&str]| {
+        let step = step.to_ascii_lowercase();
+        endings.iter().any(|ending| step.ends_with(ending))
+    };
+    let mut names = path.iter().rev().filter(|step| !step.bytes().all(|byte| byte.is_ascii_digit()));
+    match names.next() {
+        _ if path.first().is_some_and(|top| top == "tags") => false,
+        Some(last) if last.eq_ignore_ascii_case("value") => names.any(|step| ends_with(step, &SECRET_LISTS)),
+        Some(last) => ends_with(last, &SECRET_FIELDS),
+        None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_that_a_get_returns_are_known_by_name() {
+        let secret =
+            |place: &str| is_named_like_secret(&place.split('/').map(str::to_owned).collect::<Vec<_>>());
+        assert!(secret("properties/InstrumentationKey"));
+        assert!(secret("properties/siteConfig/appSettings/0/value"));
+        assert!(!secret("properties/siteConfig/appSettings/0/name"));
+        assert!(!secret("properties/keyCreationTime/key1"));
+        assert!(!secret("tags/secret"));
+    }
+}
