@@ -11,6 +11,7 @@
 //! the death of this process.
 
 mod control_plane;
+mod cosign;
 mod credentials;
 mod foreground;
 mod host;
@@ -20,11 +21,14 @@ mod registry;
 mod scratch;
 mod seed;
 mod stack;
+mod test_registry;
 
+pub use cosign::{Cosign, CosignVersion, KeyPair};
 pub use foreground::{Foreground, Interrupts};
 pub use host::{Host, HostOptions};
 pub use rustix::process::Signal;
 pub use stack::{Options, Stack};
+pub use test_registry::TestRegistry;
 
 /// The namespace of the host and of the plugins' ServiceAccounts.
 pub const NAMESPACE: &str = "pintle-system";

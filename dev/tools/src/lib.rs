@@ -1,9 +1,10 @@
-//! Installs the programs that the local stack and the tests run, from conda-forge, on first use.
+//! Installs the programs that the local stack and the tests run, on first use, nearly all from conda-forge.
 //!
 //! Each distinct set of packages gets a prefix of its own in the user's cache. A prefix counts as
 //! installed once it holds a marker file, which is written last.
 
 mod conda;
+mod debian;
 mod progress;
 
 use std::fs::{self, File, TryLockError};
@@ -21,14 +22,41 @@ const MARKER: &str = ".installed";
 ///
 /// Only the first call for a set uses the network. Any number of processes may call this at once.
 pub async fn install(packages: &[&str]) -> Result<PathBuf> {
+    Ok(prefix_for(Source::CondaForge, packages).await?.join("bin"))
+}
+
+/// Like [`install`], for a self-contained Debian package that conda-forge lacks.
+pub async fn install_debian(package: &str) -> Result<PathBuf> {
+    Ok(prefix_for(Source::Debian, &[package]).await?.join("usr/bin"))
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    CondaForge,
+    Debian,
+}
+
+impl Source {
+    fn name(self) -> &'static str {
+        match self {
+            Self::CondaForge => "conda-forge",
+            Self::Debian => "Debian",
+        }
+    }
+}
+
+async fn prefix_for(source: Source, packages: &[&str]) -> Result<PathBuf> {
     let root = cache_dir()?.join("tools");
-    let prefix = root.join(prefix_name(packages));
+    let prefix = root.join(match source {
+        Source::CondaForge => prefix_name(packages),
+        Source::Debian => format!("debian-{}", prefix_name(packages)),
+    });
     if !prefix.join(MARKER).exists() {
-        install_once(&root, &prefix, packages).await.with_context(|| {
-            format!("cannot install {} from conda-forge into {}", packages.join(", "), root.display())
+        install_once(source, &root, &prefix, packages).await.with_context(|| {
+            format!("cannot install {} from {} into {}", packages.join(", "), source.name(), root.display())
         })?;
     }
-    Ok(prefix.join("bin"))
+    Ok(prefix)
 }
 
 /// The user's Pintle cache: `PINTLE_CACHE_DIR`, else `pintle` in the XDG cache folder.
@@ -41,7 +69,7 @@ pub fn cache_dir() -> Result<PathBuf> {
     Ok(std::path::absolute(dir)?)
 }
 
-async fn install_once(root: &Path, prefix: &Path, packages: &[&str]) -> Result<()> {
+async fn install_once(source: Source, root: &Path, prefix: &Path, packages: &[&str]) -> Result<()> {
     fs::create_dir_all(root).context("the cache is not writable; set PINTLE_CACHE_DIR to another folder")?;
     let _lock = lock(&root.join("lock")).await?;
     if prefix.join(MARKER).exists() {
@@ -51,8 +79,11 @@ async fn install_once(root: &Path, prefix: &Path, packages: &[&str]) -> Result<(
     if prefix.exists() {
         fs::remove_dir_all(prefix).context("cannot remove an interrupted installation")?;
     }
-    say(format_args!("Installing {} from conda-forge (first use only)", packages.join(", ")));
-    conda::install(root, prefix, packages).await?;
+    say(format_args!("Installing {} from {} (first use only)", packages.join(", "), source.name()));
+    match source {
+        Source::CondaForge => conda::install(root, prefix, packages).await?,
+        Source::Debian => debian::install(prefix, packages[0]).await?,
+    }
     fs::write(prefix.join(MARKER), packages.join("\n"))?;
     say(format_args!("Installed into {}", prefix.display()));
     Ok(())
