@@ -1,7 +1,8 @@
 //! The objects that depend on a plugin, and the marks by which Pintle holds them.
 
 use anyhow::{Context, Result, bail};
-use pintle_api::{Plugin, crd, names};
+use futures::{StreamExt, TryStreamExt, stream};
+use pintle_api::{Plugin, names};
 use serde_json::{Map, Value, json};
 
 use crate::cluster::{Cluster, Detail, Filter, Mode, Patch, Resource, Target, items};
@@ -9,6 +10,7 @@ use crate::discovery::Kinds;
 use crate::output;
 
 const ATTEMPTS: usize = 10;
+const AT_ONCE: usize = 16;
 
 pub struct Dependent {
     pub target: Target,
@@ -18,48 +20,44 @@ pub struct Dependent {
 
 /// Every object of a kind that the plugin defines, and those of other kinds that it holds.
 pub async fn find(cluster: &Cluster, name: &str, plugin: Option<&Plugin>) -> Result<Vec<Dependent>> {
-    let mut kinds = plugin.and_then(|plugin| plugin.status.clone()).unwrap_or_default().kinds;
+    let known = plugin.and_then(|plugin| plugin.status.as_ref()).map_or(&[][..], |status| &status.kinds);
     // CRDs outlive both the Plugin and the version that defined them.
     let label = format!("{}={name}", names::PLUGIN);
-    for definition in cluster.list(&Resource::crds(), Filter::labels(&label), Detail::Whole).await? {
-        let Ok(kind) = crd::check(&definition) else { continue };
-        if !kinds.iter().any(|known| known.crd_name() == kind.crd_name()) {
-            kinds.push(kind);
-        }
-    }
-    let mut found = Vec::new();
-    for kind in &kinds {
-        let resource = Resource::from(kind);
-        let keep = |object: Value| {
-            if kind.defined || unhold(&object, Some(name)).is_some() {
-                found.push(Dependent { target: resource.target_of(&object), object });
-            }
-        };
-        cluster.each(&resource, Filter::default(), Detail::Metadata, keep).await?;
-    }
+    let crds = cluster.list(&Resource::crds(), Filter::labels(&label), Detail::Metadata).await?;
+    let served = Kinds::discover(cluster).await?;
+    let held = names::held_label(name);
 
-    // Without a status, or after an upgrade, only the label tells which other kinds the plugin has held.
-    let (label, mut unreadable) = (names::held_label(name), Vec::new());
-    for resource in Kinds::discover(cluster).await?.listable() {
-        if resource.plural == "events" || kinds.iter().any(|kind| resource.is_same(&kind.into())) {
-            continue;
-        }
-        match cluster.list(resource, Filter::labels(&label), Detail::Metadata).await {
-            Ok(objects) => {
-                let held = objects.into_iter().filter(|object| unhold(object, Some(name)).is_some());
-                found.extend(held.map(|object| Dependent { target: resource.target_of(&object), object }));
+    let search = |resource: &Resource| {
+        let crd_name = format!("{}.{}", resource.plural, resource.group());
+        let is_defined = crds.iter().any(|crd| crd["metadata"]["name"] == crd_name);
+        let is_known = is_defined || known.iter().any(|kind| kind.crd_name() == crd_name);
+        // Of any other kind, only the label tells whether some version of the plugin has held objects.
+        let (resource, filter) = (resource.clone(), Filter::labels(if is_known { "" } else { &held }));
+        async move {
+            let mut found = Vec::new();
+            let keep = |object: Value| {
+                if is_defined || unhold(&object, Some(name)).is_some() {
+                    found.push(Dependent { target: resource.target_of(&object), object });
+                }
+            };
+            match cluster.each(&resource, filter, Detail::Metadata, keep).await {
+                Err(error) if is_known || error.code == 0 => Err(error),
+                listed => Ok(listed.ok().map(|_| found)),
             }
-            Err(error) if error.code == 0 => return Err(error.into()),
-            Err(_) => unreadable.push(resource.plural.clone()),
         }
+    };
+    // Discovery can lag, or leave out a group that is in trouble.
+    let mut resources: Vec<_> = known.iter().map(Resource::from).collect();
+    let is_other = |resource: &&Resource| {
+        resource.plural != "events" && !known.iter().any(|kind| resource.is_same(&kind.into()))
+    };
+    resources.extend(served.listable().filter(is_other).cloned());
+    let found: Vec<_> = stream::iter(&resources).map(search).buffered(AT_ONCE).try_collect().await?;
+    let unreadable = found.iter().filter(|objects| objects.is_none()).count();
+    if unreadable > 0 && known.is_empty() {
+        output::note(format!("{unreadable} kinds could not be listed, and were left out."));
     }
-    if let (Some(example), None) = (unreadable.first(), plugin) {
-        output::note(format!(
-            "{} kinds, such as {example}, could not be listed and were left out.",
-            unreadable.len()
-        ));
-    }
-    Ok(found)
+    Ok(found.into_iter().flatten().flatten().collect())
 }
 
 /// The merge patch that takes the marks of `plugin`, or of any plugin, off an object that has some.
@@ -136,5 +134,23 @@ mod tests {
         assert_eq!(unhold(&object, Some("a")), Some(expected));
         assert_eq!(unhold(&object, None).unwrap()["metadata"]["finalizers"], json!(["example.com/theirs"]));
         assert_eq!(unhold(&object, Some("b")), None);
+    }
+
+    #[tokio::test]
+    async fn a_finalizer_that_was_added_since_the_object_was_read_survives() {
+        let options = pintle_stack::Options { host: None, ..Default::default() };
+        let stack = pintle_stack::Stack::start(options).await.unwrap();
+        let cluster = Cluster { client: stack.client(), host_namespace: String::new() };
+        let target = Resource::new("v1", "ConfigMap", "configmaps", true).named(Some("default"), "a");
+        let apply = async |finalizers: &[&str]| {
+            let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "finalizers": finalizers}});
+            cluster.patch(&target, Patch::Apply(&object), Mode::Real).await.unwrap()
+        };
+        let stale = Dependent { target: target.clone(), object: apply(&["cleanup.pintle.dev/a"]).await };
+        apply(&["cleanup.pintle.dev/a", "example.com/late"]).await;
+
+        assert!(stale.release(&cluster, None, Mode::Real).await.unwrap());
+        let now = cluster.get(&target, Detail::Metadata).await.unwrap().unwrap();
+        assert_eq!(now["metadata"]["finalizers"], json!(["example.com/late"]));
     }
 }

@@ -3,7 +3,7 @@
 mod facts;
 mod tree;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
@@ -180,11 +180,8 @@ impl Explorer {
                 && claimant["namespace"].as_str() == target.namespace.as_deref()
                 && text(claimant, "/name") == target.name
         };
-        self.claimed
-            .iter()
-            .filter(|(claimant, _)| is_ours(claimant))
-            .map(|(_, id)| format!("claims {id}"))
-            .collect()
+        let ours = self.claimed.iter().filter(|(claimant, _)| is_ours(claimant));
+        BTreeSet::from_iter(ours.map(|(_, id)| format!("it has a claim on {id}"))).into_iter().collect()
     }
 
     async fn events(&self, target: &Target, object: &Value) -> Vec<String> {

@@ -28,7 +28,7 @@ pub async fn run(cluster: &Cluster, plan: &Plan) -> Result<Vec<Target>> {
         let target = roles::target(object)?;
         match cluster.patch(&target, Patch::Apply(object), Mode::DryRun).await {
             // A binding cannot be judged before its role exists.
-            Err(error) if error.code == 404 && error.about.ends_with("roles") => {
+            Err(error) if error.code == 404 && error.about.ends_with("rolebindings") => {
                 if !cluster.may(attributes("create", &target)).await? {
                     refusals.push(format!("you may not create {target}"));
                 }

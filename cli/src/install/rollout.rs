@@ -86,9 +86,11 @@ pub async fn write_plugin(
     });
     let fields: BTreeSet<_> =
         [&old.spec, &spec].into_iter().filter_map(Value::as_object).flat_map(|spec| spec.keys()).collect();
-    // The API server drops a field that is null.
     let changed = fields.into_iter().filter(|&field| old.spec[field] != spec[field]);
-    steps.extend(changed.map(|field| set(format!("/spec/{field}"), &spec[field])));
+    steps.extend(changed.map(|field| match &spec[field] {
+        Value::Null => json!({"op": "remove", "path": format!("/spec/{field}")}),
+        value => set(format!("/spec/{field}"), value),
+    }));
     let target = Resource::plugins().named(None, name);
     let mut patched =
         cluster.patch(&target, Patch::Json(&steps.into()), mode).await.map_err(|mut error| {
