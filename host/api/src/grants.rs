@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Place, names, wildcard};
 
-const VERBS: [&str; 9] =
-    ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "*"];
+const VERBS: [&str; 8] = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
 /// What a plugin may do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -111,6 +110,11 @@ impl KubeRule {
         has(&self.api_groups, group) && has(&self.resources, resource) && has(&self.verbs, verb)
     }
 
+    /// The verbs for a role, where `*` would also mean `escalate`, `bind` and `impersonate`.
+    pub(crate) fn spelled_out_verbs(&self) -> Vec<String> {
+        if has(&self.verbs, "*") { strings(&VERBS) } else { self.verbs.clone() }
+    }
+
     /// Whether this rule holds where `request` wants to, or in a part of that which the installer chose.
     fn reaches(&self, request: &Self) -> bool {
         let namespaces = match has(&request.namespaces, "*") {
@@ -129,9 +133,9 @@ impl KubeRule {
                 "a kubernetes rule needs apiGroups, resources and verbs; the core group is \"\"".into()
             );
         }
-        if let Some(verb) = self.verbs.iter().find(|verb| !VERBS.contains(&verb.as_str())) {
+        if let Some(verb) = self.verbs.iter().find(|verb| *verb != "*" && !VERBS.contains(&verb.as_str())) {
             return Err(format!(
-                "{verb:?} is not a verb that a plugin can use; choose from {}",
+                "{verb:?} is not a verb that a plugin can use; choose from {}, *",
                 VERBS.join(", ")
             ));
         }

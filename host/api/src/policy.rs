@@ -7,6 +7,8 @@ use crate::manifest::KindInfo;
 use crate::plugin::PluginSpec;
 use crate::{Error, Grants, Manifest, Place, names, wildcard};
 
+const READ_VERBS: [&str; 3] = ["get", "list", "watch"];
+
 /// Where a Kubernetes call lands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location<'a> {
@@ -90,7 +92,7 @@ impl Policy {
     pub fn new(manifest: &Manifest, kinds: &[KindInfo], spec: &PluginSpec, host_namespace: &str) -> Self {
         let own_kinds = kinds.iter().filter(|kind| kind.defined).map(|kind| KubeRule {
             cluster_scoped: !kind.namespaced,
-            ..KubeRule::new(kind.group(), &kind.resource, &["get", "list", "watch"])
+            ..KubeRule::new(kind.group(), &kind.resource, &READ_VERBS)
         });
         let with_own_kinds = |mut grants: Grants| {
             grants.kubernetes.extend(own_kinds.clone());
@@ -116,7 +118,8 @@ impl Policy {
             (false, true) => "the requests in its manifest",
             (false, false) => "the requests in its manifest and to spec.grants of its Plugin",
         };
-        let (what, grant) = (need.describe(), need.smallest_grant(home));
+        let unnamed = home.filter(|home| *home != self.host_namespace);
+        let (what, grant) = (need.describe(), need.smallest_grant(unnamed));
         Err(Error::denied(format!("the plugin may not {what}; to allow it, add {grant} to {lacking}")))
     }
 
@@ -161,15 +164,23 @@ impl Policy {
             Location::Cluster => rule.cluster_scoped,
             _ if rule.cluster_scoped => false,
             Location::AllNamespaces => everywhere && self.served.is_none(),
+            Location::Namespace(namespace) if rule.namespaces.iter().any(|listed| listed == namespace) => {
+                true
+            }
+            Location::Namespace(namespace) if self.is_guarded(namespace, need.resource, verb) => false,
             Location::Namespace(namespace) if rule.namespaces.is_empty() => home == Some(namespace),
             Location::Namespace(namespace) => {
-                // A Pod or a Secret in the host's namespace is a way to every plugin's rights.
-                let harmless = need.resource != "secrets" && ["get", "list", "watch"].contains(&verb);
-                let served = self.served.as_ref().is_none_or(|served| has(served, namespace));
-                rule.namespaces.iter().any(|listed| listed == namespace)
-                    || (everywhere && served && (harmless || namespace != self.host_namespace))
+                everywhere && self.served.as_ref().is_none_or(|served| has(served, namespace))
             }
         }
+    }
+
+    /// A Pod or a Secret in the host's namespace is a way to every plugin's rights, so that namespace must be
+    /// named. Being there is not enough for a run: a plugin for ConfigMaps has one in every namespace.
+    fn is_guarded(&self, namespace: &str, resource: &str, verb: &str) -> bool {
+        namespace == self.host_namespace
+            && !self.served.as_ref().is_some_and(|served| has(served, namespace))
+            && (resource == "secrets" || !READ_VERBS.contains(&verb))
     }
 
     /// Whether the plugin may see, as text, the string at `path` in the answer of an Azure action.
@@ -240,8 +251,14 @@ fn never_granted(need: &Need<'_>) -> Option<&'static str> {
     if need.resource.ends_with("/proxy") {
         return Some("a proxy carries requests that the host cannot check");
     }
-    (need.group == names::GROUP && need.resource.starts_with("azureclaims"))
-        .then_some("claims are the host's own")
+    if need.group != names::GROUP {
+        return None;
+    }
+    if need.resource.starts_with("azureclaims") {
+        return Some("claims are the host's own");
+    }
+    let writes = need.verbs.iter().any(|verb| !READ_VERBS.contains(verb));
+    writes.then_some("it could give itself any right that way")
 }
 
 impl Need<'_> {
@@ -271,6 +288,7 @@ impl Need<'_> {
         }
     }
 
+    /// A rule need not name the namespace `home`.
     fn smallest_grant(&self, home: Option<&str>) -> Grants {
         let mut grants = Grants::default();
         let azure = |action| AzureRule { actions: strings(&[action]), ..AzureRule::default() };

@@ -77,8 +77,9 @@ pub fn plugin_objects(
 
     let mut rules: BTreeMap<Option<String>, Vec<Value>> = BTreeMap::new();
     for granted in spec.grants.kubernetes.iter().cloned().chain(definition_rules(kinds, cleanup, spec)) {
+        let verbs = granted.spelled_out_verbs();
         let mut rule =
-            json!({"apiGroups": granted.api_groups, "resources": granted.resources, "verbs": granted.verbs});
+            json!({"apiGroups": granted.api_groups, "resources": granted.resources, "verbs": verbs});
         if !granted.resource_names.is_empty() {
             rule["resourceNames"] = json!(granted.resource_names);
         }

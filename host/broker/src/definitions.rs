@@ -2,9 +2,26 @@
 
 use std::time::Duration;
 
+use pintle_api::manifest::KindInfo;
 use pintle_api::{Error, ErrorKind, crd, names};
 use pintle_cluster::{Client, Object, Patch, Resource, Target};
 use serde_json::Value;
+
+impl crate::Broker {
+    /// Checks what a manifest says of an existing kind. Called cluster-scoped, a namespaced kind would be
+    /// listed in every namespace without a grant that says so.
+    pub async fn check_existing(&self, kind: &KindInfo) -> Result<(), Error> {
+        let served = self.discovery.find(&kind.api_version, &kind.kind).await?;
+        if served == Resource::of(kind) {
+            return Ok(());
+        }
+        let message = format!(
+            "the manifest is wrong about {}; give it `resource: {}` and `clusterScoped: {}`",
+            kind.kind, served.plural, !served.namespaced
+        );
+        Err(Error::invalid("InvalidManifest", message))
+    }
+}
 
 /// A CRD that has been checked against the cluster.
 pub struct Plan {

@@ -20,14 +20,14 @@ impl Event {
         Self { warning, reason: status::reason_word(reason), message }
     }
 
-    /// An event that cannot be stored is only logged: nothing may depend on one.
-    pub async fn send(&self, client: &Client, about: &Target, uid: &str, component: &str) {
+    /// Returns whether it was stored. A failure is only logged: nothing may depend on an event.
+    pub async fn send(&self, client: &Client, about: &Target, uid: &str, component: &str) -> bool {
         let now = jiff::Timestamp::now();
         let name = format!("{}.{:x}", about.resource.plural, now.as_nanosecond());
         let namespace = about.namespace().unwrap_or("default");
         let Ok(target) = Target::new(Resource::new("v1", "Event", "events", true), Some(namespace), &name)
         else {
-            return;
+            return false;
         };
         let mut involved = json!(about.to_ref());
         involved["uid"] = uid.into();
@@ -44,8 +44,10 @@ impl Event {
             "firstTimestamp": status::timestamp(now),
             "lastTimestamp": status::timestamp(now),
         });
-        if let Err(error) = client.create(&target, &event).await {
+        let result = client.create(&target, &event).await;
+        if let Err(error) = &result {
             tracing::debug!(object = about.to_string(), error = error.message, "cannot record an event");
         }
+        result.is_ok()
     }
 }

@@ -9,10 +9,8 @@ use pintle_api::{Call, Error, ErrorKind, Need, Reply, json};
 use tokio::sync::Mutex;
 
 use crate::kube::prune;
-use crate::run::Run;
+use crate::run::{MAX_MESSAGE_BYTES, Run};
 use crate::{Effects, Principal, Subject, azure, http, kube, secrets};
-
-const MAX_MESSAGE_BYTES: usize = 4096;
 
 /// Serves the calls of one run.
 pub struct Gate(Mutex<Run>);
@@ -57,12 +55,30 @@ async fn pass(run: &mut Run, call: Call) -> Result<Reply, Error> {
         return Err(Error::denied("no grant covers this call"));
     }
     needs.iter().try_for_each(|need| run.authorize(need))?;
+    let mut under_way = UnderWay { run, answered: false };
+    let run = &mut *under_way.run;
     // Boxed, so that a run which makes only cheap calls does not carry the state of the others.
-    match request {
+    let result = match request {
         Request::Kube(request) => Box::pin(request.perform(run)).await,
         Request::Secrets(request) => Box::pin(request.perform(run)).await,
         Request::Azure(request) => Box::pin(request.perform(run)).await,
         Request::Http(request) => Box::pin(request.perform(run)).await,
+    };
+    under_way.answered = true;
+    result
+}
+
+/// A write is audited when its answer comes, and a plugin can arrange to run out of time before that.
+struct UnderWay<'a> {
+    run: &'a mut Run,
+    answered: bool,
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        if !self.answered {
+            self.run.audit("interrupted", &"the run ended during this call, which may have taken effect");
+        }
     }
 }
 

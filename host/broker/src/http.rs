@@ -6,12 +6,14 @@ use std::time::Duration;
 use http::header::{self, HeaderMap, HeaderName};
 use percent_encoding::percent_decode_str;
 use pintle_api::call::{HttpRequest, HttpResponse};
-use pintle_api::{Error, ErrorKind, Need, Reply, json};
+use pintle_api::{Error, ErrorKind, Need, Reply, json, wildcard};
 use reqwest::{Client, Method, Url};
 
 use crate::run::Run;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
+/// Of the URL and the headers together.
+const MAX_HEAD_BYTES: usize = 60 << 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// These choose the server or frame the request.
 const HOST_HEADERS: [HeaderName; 7] = [
@@ -23,6 +25,17 @@ const HOST_HEADERS: [HeaderName; 7] = [
     header::TE,
     header::PROXY_AUTHORIZATION,
 ];
+/// Many servers let these replace the method, host or path that was granted.
+const OVERRIDES: [&str; 8] = [
+    "forwarded",
+    "x-forwarded-*",
+    "x-host",
+    "x-http-method*",
+    "x-method-override",
+    "x-original-*",
+    "x-rewrite-url",
+    "x-http-host-override",
+];
 
 /// The client is made at its first use, since its trust store costs memory.
 #[derive(Default)]
@@ -31,8 +44,10 @@ pub(crate) struct Http(OnceLock<Result<Client, Error>>);
 pub(crate) struct Request {
     request: reqwest::Request,
     origin: String,
-    /// Decoded, as the server will see it.
+    /// Decoded.
     path: String,
+    /// The same for a server that takes `%2F` for part of a segment.
+    segments: String,
 }
 
 fn invalid(message: String) -> Error {
@@ -53,7 +68,16 @@ pub(crate) fn prepare(call: HttpRequest) -> Result<Request, Error> {
     if call.body.len() > MAX_BODY_BYTES {
         return Err(Error::invalid("TooLarge", format!("a request can have {MAX_BODY_BYTES} bytes")));
     }
-    let method = Method::try_from(call.method.as_str()).ok().filter(|method| method != Method::CONNECT);
+    let header_bytes: usize = call.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+    if call.method.len() + call.url.len() + header_bytes > MAX_HEAD_BYTES {
+        return Err(Error::invalid(
+            "TooLarge",
+            format!("a URL and its headers can have {MAX_HEAD_BYTES} bytes"),
+        ));
+    }
+    let method = Method::try_from(call.method.as_str())
+        .ok()
+        .filter(|method| !method.as_str().eq_ignore_ascii_case("CONNECT"));
     let method =
         method.ok_or_else(|| invalid(format!("{:?} is not a method that can be sent", call.method)))?;
     let url =
@@ -64,27 +88,43 @@ pub(crate) fn prepare(call: HttpRequest) -> Result<Request, Error> {
             url.scheme()
         )));
     }
-    let path = percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
-    if path.split(['/', '\\', ';']).any(|segment| segment == "..") {
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(invalid("a URL cannot have a user or a password; send an Authorization header".into()));
+    }
+    let path = decode(url.path());
+    let segments = url.path().split('/').map(|segment| decode(segment).replace('/', "%2F"));
+    let segments = segments.collect::<Vec<_>>().join("/");
+    // A proxy and the server behind it may each decode once.
+    if decode(&path).split(['/', '\\', ';', '?', '#', '\0']).any(|segment| segment.trim() == "..") {
         return Err(Error::denied("a path with a hidden `..` could leave what is granted"));
     }
     let mut headers = HeaderMap::new();
     for (name, value) in call.headers {
         let refused = || invalid(format!("the header {name:?} cannot be sent with this value; leave it out"));
-        let key =
-            HeaderName::try_from(&name).ok().filter(|key| !HOST_HEADERS.contains(key)).ok_or_else(refused)?;
+        let key = HeaderName::try_from(&name).ok().filter(may_be_set).ok_or_else(refused)?;
         headers.try_append(key, value.try_into().map_err(|_| refused())?).map_err(|_| refused())?;
     }
     let origin = url.origin().ascii_serialization();
     let mut request = reqwest::Request::new(method, url);
     *request.headers_mut() = headers;
     *request.body_mut() = Some(call.body.into());
-    Ok(Request { request, origin, path })
+    Ok(Request { request, origin, path, segments })
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+fn may_be_set(header: &HeaderName) -> bool {
+    // CGI and its heirs read `_` as `-`.
+    let name = header.as_str().replace('_', "-");
+    !HOST_HEADERS.contains(header) && !OVERRIDES.iter().any(|pattern| wildcard::matches(pattern, &name))
 }
 
 impl Request {
     pub fn needs(&self) -> Vec<Need<'_>> {
-        vec![Need::Http { origin: &self.origin, method: self.request.method().as_str(), path: &self.path }]
+        let (origin, method) = (&self.origin, self.request.method().as_str());
+        [&self.segments, &self.path].map(|path| Need::Http { origin, method, path }).into()
     }
 
     pub async fn perform(self, run: &mut Run) -> Result<Reply, Error> {

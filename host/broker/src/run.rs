@@ -7,17 +7,19 @@ use std::sync::{Arc, OnceLock};
 use pintle_api::call::ObjectRef;
 use pintle_api::names::{self, Owner};
 use pintle_api::status::Child;
-use pintle_api::{Error, Need};
+use pintle_api::{Error, Need, json};
 use pintle_cluster::{Dependency, Meta, Object, Resource, Target, Waker};
 use serde_json::Value;
 
 use crate::events::Event;
 use crate::inventory::Inventory;
 use crate::vault::Vault;
-use crate::{KindRules, Principal};
+use crate::{KindRules, Principal, secrets};
 
 /// A run's first requests to the API server never wait.
 const FREE_REQUESTS: u32 = 10;
+/// Of an error, and of the detail in an audit line.
+pub(crate) const MAX_MESSAGE_BYTES: usize = 4096;
 
 /// The object that a run is about.
 pub struct Subject {
@@ -102,9 +104,9 @@ impl Run {
         self.subject.target.namespace()
     }
 
-    /// The run's object, parsed.
+    /// The run's object, parsed and without its status.
     pub fn document(&self) -> &Value {
-        self.document.get_or_init(|| self.subject.object.parse().unwrap_or_default())
+        self.document.get_or_init(|| secrets::without_status(&self.subject.object))
     }
 
     /// The gate calls this for every need of every call, and a back end for one that it finds out later.
@@ -147,6 +149,8 @@ impl Run {
     }
 
     pub fn audit(&self, verdict: &str, detail: &dyn Display) {
+        let mut detail = detail.to_string();
+        json::shorten(&mut detail, MAX_MESSAGE_BYTES);
         tracing::info!(
             target: "audit",
             plugin = self.principal.name,
@@ -154,7 +158,7 @@ impl Run {
             object = self.subject.target.to_string(),
             call = self.call,
             verdict,
-            detail = detail.to_string(),
+            detail,
         );
     }
 

@@ -36,10 +36,27 @@ impl Vault {
         self.values.get(handle as usize).map(Vec::as_slice).ok_or_else(unknown)
     }
 
-    /// Hides every value of this run in `text`. Use it on what comes back from where values were sent, and
-    /// not on the plugin's own words, or the plugin could test guesses for free.
+    /// Hides every value of this run in `text`, as it is and as JSON, a URL or base64 would spell it. Use it on
+    /// what comes back from where values were sent, and not on the plugin's own words, or the plugin could
+    /// test guesses for free.
     pub fn mask(&self, text: &str) -> String {
-        mask(self.values.iter().map(Vec::as_slice), text)
+        // All are found before any is hidden, or a value that the plugin chose could break up a real one.
+        let mut hidden = vec![false; text.len()];
+        let fitting = self.values.iter().filter(|value| (1..=text.len()).contains(&value.len()));
+        for spelling in fitting.flat_map(|value| spellings(value)) {
+            for (start, found) in text.match_indices(&spelling) {
+                hidden[start..start + found.len()].fill(true);
+            }
+        }
+        let mut masked = String::new();
+        for (at, letter) in text.char_indices() {
+            match hidden[at] {
+                false => masked.push(letter),
+                true if at == 0 || !hidden[at - 1] => masked.push_str(MASK),
+                true => {}
+            }
+        }
+        masked
     }
 }
 
@@ -47,14 +64,6 @@ pub(crate) fn too_large() -> Error {
     let message =
         format!("a secret value can have {MAX_VALUE_BYTES} bytes, and a run can hold {MAX_TOTAL_BYTES}");
     Error::invalid("TooLarge", message)
-}
-
-/// Hides `values` in `text`, as they are and as JSON, a URL or base64 would spell them.
-pub(crate) fn mask<'a>(values: impl Iterator<Item = &'a [u8]>, text: &str) -> String {
-    let mut spellings: Vec<_> = values.filter(|value| !value.is_empty()).flat_map(spellings).collect();
-    // The longest first, or a value that holds another would be left half readable.
-    spellings.sort_unstable_by_key(|spelling| std::cmp::Reverse(spelling.len()));
-    spellings.iter().fold(text.to_owned(), |text, spelling| text.replace(spelling, MASK))
 }
 
 fn spellings(value: &[u8]) -> [String; 4] {
@@ -101,5 +110,14 @@ mod tests {
         }
         let masked = vault.mask(r#"p"w d, p\"w d, p%22w%20d, cCJ3IGQ=, user:p"w d@host"#);
         assert_eq!(masked, [MASK; 5].join(", "));
+    }
+
+    #[test]
+    fn a_chosen_value_cannot_uncover_part_of_another() {
+        let mut vault = Vault::default();
+        for value in ["hunter2", "the password h"] {
+            vault.keep(value.into()).unwrap();
+        }
+        assert_eq!(vault.mask("the password hunter2 is weak"), "[secret] is weak");
     }
 }

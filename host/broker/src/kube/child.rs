@@ -125,7 +125,7 @@ pub(crate) fn settle(
     result: Result<Written, ApiError>,
 ) -> Result<Object, ApiError> {
     let result = result.map_err(|error| match target.resource.is_secret() {
-        true => ApiError { message: run.vault.mask(&error.message), ..error },
+        true => crate::secrets::without_values(target, error),
         false => error,
     });
     run.audit_write(format_args!("{verb} {target}"), result.as_ref().err().map(|error| error as _));
@@ -180,6 +180,12 @@ pub(crate) async fn update(
     existing: &Object,
     owned: bool,
 ) -> Result<Object, Error> {
+    if !owned {
+        let (labels, annotations) = (&body["metadata"]["labels"], &body["metadata"]["annotations"]);
+        let mut marks = json!({"labels": labels, "annotations": annotations});
+        json::normalize(&mut marks);
+        super::edit::check_metadata(&marks)?;
+    }
     let mut body = body.clone();
     body["metadata"]["uid"] = existing.meta().uid.into();
     // Under one field manager, two objects that apply to a third would remove each other's fields.

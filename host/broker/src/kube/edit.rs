@@ -82,7 +82,7 @@ impl Edit {
 }
 
 /// A patch cannot claim an object, free it, or give the host orders in its user's name.
-fn check_metadata(metadata: &Value) -> Result<(), Error> {
+pub(super) fn check_metadata(metadata: &Value) -> Result<(), Error> {
     let is_protected = |key: &String| {
         names::is_bookkeeping(key) || (key.starts_with("pintle.dev/") && key != names::RECONCILE_AT)
     };

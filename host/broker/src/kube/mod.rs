@@ -46,6 +46,11 @@ pub(crate) fn need<'a>(target: &'a Target, verbs: &'a [&'a str]) -> KubeNeed<'a>
     }
 }
 
+/// RBAC does not see the name in a POST, so a rule with `resourceNames` never allows one.
+pub(crate) fn need_to_post(target: &Target) -> Need<'_> {
+    Need::Kube(KubeNeed { name: None, ..need(target, &["create"]) })
+}
+
 /// Every kind but Secret.
 async fn resolve(run: &mut Run, api_version: &str, kind: &str) -> Result<Arc<Resource>, Error> {
     let own = run.principal.kinds.iter().map(|kind| &kind.resource);
@@ -155,7 +160,9 @@ impl Request {
                 })]
             }
             Self::Apply(desired) => on(&desired.target, child::APPLY_VERBS),
-            Self::CreateOnce(desired) => on(&desired.target, &["get", "create"]),
+            Self::CreateOnce(Desired { target, .. }) => {
+                vec![Need::Kube(need(target, &["get", "create"])), need_to_post(target)]
+            }
             Self::Define { group, .. } => vec![Need::DefineGroup(group)],
             Self::Patch(edit) => vec![Need::Kube(edit.need()), Need::Kube(need(&edit.target, &["get"]))],
             Self::Delete(target) => on(target, edit::DELETE_VERBS),

@@ -7,8 +7,9 @@ use pintle_api::call::{Handle, Part, SecretCall, SecretRef};
 use pintle_api::{Error, Need, Reply, json, names};
 use pintle_cluster::{Resource, Target};
 
-pub(crate) use self::open::follow_reference;
+pub(crate) use self::open::{follow_reference, without_status};
 use self::write::Content;
+pub(crate) use self::write::without_values;
 use crate::kube::child::APPLY_VERBS;
 use crate::kube::{self, need, prune, read};
 use crate::run::Run;
@@ -55,7 +56,7 @@ impl Request {
         let on = |target, verbs| Need::Kube(need(target, verbs));
         match self {
             Self::Open { secret, .. } => vec![on(secret, &["get"])],
-            Self::Generate { secret, .. } => vec![on(secret, APPLY_VERBS)],
+            Self::Generate { secret, .. } => vec![on(secret, APPLY_VERBS), kube::need_to_post(secret)],
             Self::Compose(_) => vec![Need::Handles],
             Self::Write(content) => vec![on(content.target(), APPLY_VERBS)],
             Self::Copy { source, target } => vec![on(source, &["get"]), on(target, APPLY_VERBS)],

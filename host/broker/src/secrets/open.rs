@@ -45,6 +45,13 @@ fn named_in<'a>(
     })
 }
 
+/// An object as its user wrote it. A plugin writes status, and must not name Secrets for itself.
+pub(crate) fn without_status(object: &Object) -> Value {
+    let mut document: Value = object.parse().unwrap_or_default();
+    document.as_object_mut().and_then(|fields| fields.shift_remove("status"));
+    document
+}
+
 /// If the run's object refers to `object`, lets the run open the Secrets that this one names.
 pub(crate) fn follow_reference(run: &mut Run, target: &Target, object: &Object) {
     let mut secrets = Vec::new();
@@ -54,11 +61,7 @@ pub(crate) fn follow_reference(run: &mut Run, target: &Target, object: &Object) 
             && named_in(run.document(), std::slice::from_ref(&reference.at), run.home())
                 .any(|key| key == target.key())
         {
-            secrets.extend(named_in(
-                &object.parse().unwrap_or_default(),
-                &reference.secret_refs,
-                target.namespace(),
-            ));
+            secrets.extend(named_in(&without_status(object), &reference.secret_refs, target.namespace()));
         }
     }
     run.named_secrets.extend(secrets);

@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use pintle_api::status::Child;
 use pintle_api::{Error, ErrorKind, json, names};
-use pintle_cluster::{Patch, Resource, Target, Written};
+use pintle_cluster::{ApiError, Patch, Resource, Target, Written};
 use serde_json::{Map, Value, json};
 
 use super::open::Secret;
@@ -13,8 +13,24 @@ use crate::kube::child::{self, Desired};
 use crate::run::Run;
 use crate::vault;
 
-/// Kubernetes fills a Secret of this type with a token of any account in the namespace.
-const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
+/// Kubernetes fills the first with a token of any account in the namespace, and lets the second join nodes.
+const TOKEN_TYPES: [&str; 2] = ["kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token"];
+/// What may be repeated from a refusal.
+const CAUSES: [&str; 13] = [
+    "admission webhook",
+    "ValidatingAdmissionPolicy",
+    "exceeded quota",
+    "is being terminated",
+    "not found",
+    "has been modified",
+    "metadata.name",
+    "metadata.labels",
+    "metadata.annotations",
+    "field is immutable",
+    "a valid config key must consist of alphanumeric characters",
+    "Required value",
+    "Invalid value",
+];
 
 /// A Secret to write.
 pub(crate) struct Content {
@@ -43,8 +59,10 @@ impl Content {
             return Err(invalid());
         }
         vault::refuse_handles("a Secret's metadata", &secret)?;
-        if secret["type"] == TOKEN_TYPE {
-            return Err(Error::denied("no plugin may write a Secret that asks for a ServiceAccount's token"));
+        if let Some(type_) = TOKEN_TYPES.iter().find(|type_| secret["type"] == **type_) {
+            return Err(Error::denied(format!(
+                "no plugin may write a {type_}, which signs in to the cluster"
+            )));
         }
         Ok(Self { shell: Desired::new(run, Resource::secrets(), secret)?, string_data, data: Map::new() })
     }
@@ -83,11 +101,19 @@ impl Content {
     }
 }
 
-/// A refusal, by a webhook for one, may quote the values that it was sent.
-fn masked(data: &Map<String, Value>, error: Error) -> Error {
-    let values: Vec<_> =
-        data.values().filter_map(|text| BASE64_STANDARD.decode(text.as_str()?).ok()).collect();
-    Error { message: vault::mask(values.iter().map(Vec::as_slice), &error.message), ..error }
+/// Takes the server's words out of its refusal to write a Secret. Masking is not enough: the server quotes
+/// single characters of a value that it cannot parse, and a webhook may quote anything in any form.
+pub(crate) fn without_values(target: &Target, error: ApiError) -> ApiError {
+    let is_rbac = error.message.starts_with(&format!("secrets \"{}\" is forbidden: User ", target.name()));
+    if error.code == 0 || is_rbac {
+        return error;
+    }
+    let causes: Vec<_> = CAUSES.into_iter().filter(|cause| error.message.contains(cause)).collect();
+    let message = format!(
+        "the API server refused {target} ({}); its own words could quote a value, so try the same Secret with kubectl",
+        [&[error.code.to_string().as_str()], &causes[..]].concat().join(", ")
+    );
+    ApiError { message, ..error }
 }
 
 pub(super) async fn apply(run: &mut Run, mut content: Content) -> Result<(), Error> {
@@ -104,7 +130,7 @@ pub(super) async fn apply(run: &mut Run, mut content: Content) -> Result<(), Err
     let sent = json::fingerprint(&json!([body, data.keys().collect::<std::collections::BTreeSet<_>>()]));
     let entry = |stored| Child { sent: sent.clone(), unowned: !owned, ..child::entry(target, stored) };
     if !data.is_empty() {
-        body["data"] = data.clone().into();
+        body["data"] = data.into();
     }
     if let Some(existing) = &existing
         && run.inventory.get(target) == Some(&entry(&existing.object))
@@ -119,8 +145,7 @@ pub(super) async fn apply(run: &mut Run, mut content: Content) -> Result<(), Err
             .and_then(|stored| stored.ok_or_else(|| child::vanished(target))),
         Some(existing) => child::update(run, target, &body, &existing.object, owned).await,
     };
-    let stored = stored.map_err(|error| masked(&data, error))?;
-    run.inventory.record(entry(&stored))
+    run.inventory.record(entry(&stored?))
 }
 
 /// Whether `stored` has every field of `wanted`.
@@ -164,7 +189,6 @@ pub(super) async fn generate(
         Some(value) => value,
         None => random_text(length)?,
     };
-    run.vault.keep(value.clone())?;
     marks["data"] = json!({key: BASE64_STANDARD.encode(&value)});
     // Neither request is an apply, so a later `write` to the same Secret leaves the key alone.
     let stored = match existing {

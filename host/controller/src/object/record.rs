@@ -170,7 +170,10 @@ impl Visit<'_> {
     pub(super) async fn send_plugin_events(&self, effects: &Effects) {
         let principal = &self.shared.principal;
         for event in effects.events.iter().filter(|_| self.done.wrote) {
-            event.send(&principal.client, &self.target, self.object.meta().uid, &principal.name).await;
+            let (plugin, digest, object) = (&principal.name, &principal.digest, self.target.to_string());
+            let sent = event.send(&principal.client, &self.target, self.object.meta().uid, plugin).await;
+            let verdict = if sent { "written" } else { "failed" };
+            tracing::info!(target: "audit", plugin, digest, object, call = "kube.event", verdict);
         }
     }
 }

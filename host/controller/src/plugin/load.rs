@@ -63,9 +63,12 @@ pub async fn load(
     let program = host.sandbox.load(code).await?;
 
     let client = host.broker.client_of(name, fence)?;
-    install_definitions(&client, name, &manifest, digest.is_some()).await?;
+    install_definitions(&client, name, &artifact.digest, &manifest, digest.is_some()).await?;
     for kind in &kinds {
         check_watchable(&client, kind, spec).await?;
+        if !kind.defined {
+            host.broker.check_existing(kind).await?;
+        }
     }
     Ok(Loaded { digest: artifact.digest, manifest, kinds, program, limits })
 }
@@ -93,6 +96,7 @@ async fn credentials(host: &Host, spec: &PluginSpec, image: &str) -> Result<Cred
 async fn install_definitions(
     client: &Client,
     name: &str,
+    digest: &str,
     manifest: &Manifest,
     ran_before: bool,
 ) -> Result<(), Error> {
@@ -108,10 +112,13 @@ async fn install_definitions(
         plan.rehearse(client).await?;
     }
     for plan in plans {
-        if plan.writes() {
-            tracing::info!(target: "audit", plugin = name, call = "define", verdict = "written", detail = plan.target.to_string());
+        let (writes, object) = (plan.writes(), plan.target.to_string());
+        let result = plan.carry_out(client).await;
+        if writes {
+            let verdict = if result.is_ok() { "written" } else { "failed" };
+            tracing::info!(target: "audit", plugin = name, digest, object, call = "define", verdict);
         }
-        plan.carry_out(client).await?;
+        result?;
     }
     Ok(())
 }
