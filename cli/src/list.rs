@@ -2,16 +2,13 @@
 
 use anyhow::Result;
 use kube::ResourceExt;
-use pintle_api::status::{self, Condition, HostStatus, READY, RECONCILING, RUNNING, STALLED};
+use pintle_api::status::{self, Condition, HostStatus, READY, RECONCILING, RETRYING, RUNNING, STALLED};
 use pintle_api::{Plugin, names};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::cluster::{Answer, Cluster, Connection, Detail, Filter, Resource};
 use crate::output::{self, Format};
-
-/// The reason of `Reconciling` after a run that failed.
-const RETRYING: &str = "Retrying";
 
 #[derive(clap::Args)]
 pub struct Args {

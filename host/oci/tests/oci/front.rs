@@ -19,6 +19,8 @@ const TOKEN_LIFE: Duration = Duration::from_secs(5);
 pub const ENTRA_TOKEN: &str = "entra-token";
 const REFRESH_TOKEN: &str = "refresh-token";
 
+type Fault = Box<dyn Fn() -> Response + Send>;
+
 #[derive(Default)]
 pub struct Settings {
     /// With a password, every call needs a token.
@@ -27,7 +29,7 @@ pub struct Settings {
     pub call_takes: Duration,
     pub referrers_api: bool,
     /// Answers paths that contain the text.
-    pub fault: Option<(&'static str, Box<dyn Fn() -> Response + Send>)>,
+    pub fault: Option<(&'static str, Fault)>,
     /// The path and `Authorization` of every call.
     pub calls: Vec<(String, Option<String>)>,
     now: Duration,
