@@ -23,7 +23,7 @@ pub const PLUGIN: &str = "pintle.dev/plugin";
 pub const OWNER_UID: &str = "pintle.dev/owner-uid";
 /// Annotation on children: see [`Owner`].
 pub const OWNER: &str = "pintle.dev/owner";
-/// Annotation on CRDs: a hash of what was applied.
+/// Annotation on CRDs and applied children: a hash of what was applied.
 pub const APPLIED: &str = "pintle.dev/applied";
 
 /// The Lease whose [`ASSIGNMENTS`] annotation is a JSON object from plugin to replica.

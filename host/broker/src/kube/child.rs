@@ -232,7 +232,11 @@ pub(crate) fn entry(target: &Target, stored: &Object) -> Child {
 
 pub(crate) async fn apply(run: &mut Run, desired: Desired) -> Result<Object, Error> {
     let target = &desired.target;
-    let marked = desired.marked(run);
+    // Shows an apply that never reached the inventory, even one that only added fields.
+    let marked = desired.marked(run).map(|mut body| {
+        body["metadata"]["annotations"][names::APPLIED] = json::fingerprint(&desired.body).into();
+        body
+    });
     let mut found = find(run, target).await?;
     if found.is_none() {
         let body = marked.as_ref().map_err(Error::clone)?;

@@ -61,7 +61,8 @@ pub async fn run(shared: &Shared, key: &ObjectKey, memory: Memory) -> (Done, boo
     let (namespace, name) = split_key(&key.key);
     let (Some(object), Ok(target)) = (shared.find(key), Target::new(kind.resource.clone(), namespace, name))
     else {
-        return (Done::default(), false);
+        let memory = Memory { unsaved: memory.unsaved.filter(|_| shared.is_blind(key)), ..Memory::default() };
+        return (Done { memory, ..Done::default() }, false);
     };
     let done = Done { memory, ..Done::default() };
     let mut visit = Visit { shared, key, kind, target, object, done, exceeded: false };

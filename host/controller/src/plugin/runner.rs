@@ -28,6 +28,8 @@ use crate::object;
 
 /// How long runs get to end by themselves when the plugin stops.
 const DRAIN: Duration = Duration::from_secs(3);
+/// A second apart, they outlast a lease: after a longer outage, the next start looks for strays anew.
+const RECOVERY_ATTEMPTS: u32 = 15;
 /// So that one object that always hits a limit cannot hold up the rest.
 const LEAST_CONCURRENCY: usize = 2;
 
@@ -152,9 +154,29 @@ impl Shared {
         stores.iter().filter_map(|store| store.get(&object.key)).max_by_key(|object| object.version)
     }
 
+    /// Whether an object that [`Shared::find`] does not find may only have been dropped from the cache.
+    pub fn is_blind(&self, object: &ObjectKey) -> bool {
+        self.kinds[object.kind].stores.iter().any(|store| store.synced().now_or_never() != Some(Ok(())))
+    }
+
     async fn prepare(&self, recover: bool) {
+        for attempt in 1.. {
+            let Err(error) = self.try_prepare(recover).await else { return };
+            let plugin = &self.principal.name;
+            tracing::warn!(plugin, error = error.message, "cannot look for stray children");
+            if error.kind != pintle_api::ErrorKind::Unavailable || attempt == RECOVERY_ATTEMPTS {
+                return;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    async fn try_prepare(&self, recover: bool) -> Result<(), Error> {
         for store in self.kinds.iter().flat_map(|kind| &kind.stores) {
-            store.synced().await.ok();
+            match store.synced().await {
+                Err(error) if recover && !error.is_refusal() => return Err(error.into()),
+                _ => {}
+            }
         }
         let is_stray = |child: &Object| {
             let owner = self.principal.owner_of(child).and_then(|owner| self.find(&owner));
@@ -164,15 +186,9 @@ impl Shared {
             })
         };
         if recover {
-            match pintle_broker::find_children(&self.principal, is_stray).await {
-                Ok(strays) => *self.strays.lock() = strays,
-                Err(error) => tracing::warn!(
-                    plugin = self.principal.name,
-                    error = error.message,
-                    "cannot look for stray children"
-                ),
-            }
+            *self.strays.lock() = pintle_broker::find_children(&self.principal, is_stray).await?;
         }
+        Ok(())
     }
 }
 
