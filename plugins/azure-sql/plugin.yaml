@@ -20,7 +20,7 @@ azureSecrets:
     at: [/properties/administratorLoginPassword]
 kinds:
   - crd: servers.yaml
-    secretRefs: [/administratorLoginPassword]
+    secretRefs: [/spec/administratorLoginPassword]
     data:
       type: Microsoft.Sql/servers
       apiVersion: '2021-11-01'
