@@ -208,6 +208,13 @@ pub fn merge<'a>(shown: &Value, wanted: &Value, dropped: impl Iterator<Item = &'
             Some(Value::Array(items)) => items.clear(),
             _ => remove(&mut body, pointer),
         }
+        // An object that is left empty would lack its required fields. Empty tags are how tags are cleared.
+        let parents = std::iter::successors(Some(&**pointer), |pointer| Some(pointer.rsplit_once('/')?.0));
+        for parent in parents.filter(|parent| *parent != "/tags") {
+            if at(&body, parent).and_then(Value::as_object).is_some_and(Map::is_empty) {
+                remove(&mut body, parent);
+            }
+        }
     }
     overlay(&mut body, wanted);
     body
@@ -255,12 +262,12 @@ mod tests {
             "id": "x", "sku": {"name": "Standard", "capacity": 20},
             "tags": {"type": "a", "theirs": "1", "Ours": "1", "old": "1"},
             "properties": {
-                "provisioningState": "Succeeded", "theirs": [1], "rules": [1], "key": "****",
+                "provisioningState": "Succeeded", "theirs": [1], "rules": [1], "key": "****", "domain": {"name": "a"},
                 "backup": {"type": "Periodic", "periodic": {"hours": 4}},
             },
         });
         let wanted = json!({"sku": {"name": "S2"}, "tags": {"type": "b", "ours": "2"}, "properties": {"backup": {"type": "Continuous"}}});
-        let dropped = ["/tags/old".to_owned(), "/properties/rules".to_owned()];
+        let dropped = ["/tags/old", "/properties/rules", "/properties/domain/name"].map(str::to_owned);
         let expected = json!({
             "sku": {"name": "S2"}, "tags": {"theirs": "1", "type": "b", "ours": "2"},
             "properties": {"theirs": [1], "rules": [], "backup": {"type": "Continuous"}},

@@ -119,7 +119,7 @@ mod tests {
         let text = "é pä\"ss, pä\\\"ss\\n, p%C3%A4%22ss%0A, pä\"s";
         let found: Vec<_> = key.find(&prints, text).into_iter().map(|range| &text[range]).collect();
         assert_eq!(found, ["pä\"ss", "pä\\\"ss\\n", "p%C3%A4%22ss%0A"]);
-        assert_eq!(HashKey::new(b"two").find(&prints, text), []);
+        assert!(HashKey::new(b"two").find(&prints, text).is_empty());
     }
 
     #[test]
