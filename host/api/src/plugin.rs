@@ -47,7 +47,13 @@ pub struct PluginSpec {
     pub limits: Option<LimitsSpec>,
     /// Handed to every run.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
     pub config: Map<String, Value>,
+}
+
+/// With the derived schema, the API server would drop every nested field.
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 /// The image must have a cosign signature by one of these keys.

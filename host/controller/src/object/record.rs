@@ -161,6 +161,15 @@ impl Visit<'_> {
 
     async fn send_event(&self, warning: bool, reason: &str, message: &str) {
         let principal = &self.shared.principal;
+        if warning {
+            tracing::warn!(
+                plugin = principal.name,
+                object = self.target.to_string(),
+                reason,
+                error = message,
+                "not ready"
+            );
+        }
         let client = principal.broker.host.fenced(&principal.fence);
         Event::new(warning, reason, message)
             .send(&client, &self.target, self.object.meta().uid, &principal.name)

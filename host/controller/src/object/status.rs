@@ -6,7 +6,6 @@ use pintle_cluster::{ApiError, Client, Object, Patch, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-const MAX_PLUGIN_BYTES: usize = 512 << 10;
 const HOST_CONDITIONS: [&str; 5] =
     [status::READY, status::RECONCILING, status::STALLED, status::PAUSED, status::DENIED];
 
@@ -62,11 +61,6 @@ impl Status {
 
     /// Reads what a plugin returned. It may have conditions of types that are not the host's.
     pub fn from_plugin(text: &str) -> Result<Self, Error> {
-        if text.len() > MAX_PLUGIN_BYTES {
-            let message =
-                format!("the plugin's status has {} bytes, and the limit is {MAX_PLUGIN_BYTES}", text.len());
-            return Err(Error::invalid("InvalidStatus", message));
-        }
         let mut fields = json::from_guest("the plugin's status", text)?;
         json::normalize(&mut fields);
         let Value::Object(mut plugin) = fields else {

@@ -9,7 +9,7 @@ use crate::plugin::queue::Priority;
 
 /// A plugin cannot ask to run more often than this.
 const SHORTEST_DELAY: Duration = Duration::from_millis(100);
-const LONGEST_DELAY: Duration = Duration::from_secs(30 * 24 * 3600);
+const LONGEST_DELAY: Duration = Duration::from_secs(24 * 3600);
 
 pub const AFTER_FAILURE: Backoff =
     Backoff { first: Duration::from_millis(200), longest: Duration::from_secs(300) };

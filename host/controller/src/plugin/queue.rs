@@ -65,6 +65,8 @@ struct Item {
     memory: Memory,
     /// How many runs in a row have written, and when the last one ended.
     streak: Option<(u32, Instant)>,
+    /// Those of the last run. A watch may report one a moment after the run has ended.
+    quiet_writes: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -159,7 +161,9 @@ impl Queue {
             _ if done.waking_writes.contains(&version) => Some(Priority::Change),
             _ => Some(priority),
         });
-        match wakes.min() {
+        let woken = wakes.min();
+        state.items.entry(object.clone()).and_modify(|item| item.quiet_writes = done.quiet_writes);
+        match woken {
             Some(priority) => drop(state.add(object, 0, priority)),
             None if state.items.get(object).is_some_and(|item| is_at_rest(item, now)) => {
                 drop(state.items.remove(object))
@@ -196,6 +200,9 @@ impl State {
         let item = self.items.entry(object.clone()).or_default();
         if let Phase::Running(wakes) = &mut item.phase {
             wakes.push((version, priority));
+            return false;
+        }
+        if version != 0 && item.quiet_writes.contains(&version) {
             return false;
         }
         if priority == Priority::Edit {

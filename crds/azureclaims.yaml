@@ -1,0 +1,168 @@
+# Generated from host/api: PINTLE_UPDATE_CRDS=1 cargo test -p pintle-api
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: azureclaims.pintle.dev
+spec:
+  group: pintle.dev
+  names:
+    kind: AzureClaim
+    plural: azureclaims
+    singular: azureclaim
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.claimant.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.claimant.namespace
+      name: Namespace
+      type: string
+    - jsonPath: .spec.claimant.name
+      name: Object
+      type: string
+    - jsonPath: .spec.origin
+      name: Origin
+      type: string
+    - jsonPath: .spec.id
+      name: Id
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The host's record of one Azure resource and the object that manages it.
+        properties:
+          spec:
+            description: Everything is in the spec, because backups drop status.
+            properties:
+              apiVersion:
+                default: ""
+                type: string
+              claimant:
+                description: >-
+                  The object that holds a claim. It has no UID, so that a restored object takes
+                  its claim back.
+                properties:
+                  group:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  namespace:
+                    nullable: true
+                    type: string
+                  plugin:
+                    description: >-
+                      Set for a kind that the plugin does not define, since several plugins may serve
+                      one object of it.
+                    nullable: true
+                    type: string
+                required:
+                - group
+                - kind
+                - name
+                type: object
+              confirmed:
+                description: Azure has shown the resource at least once.
+                type: boolean
+              id:
+                description: The ARM id.
+                type: string
+              identity:
+                default: ""
+                description: The AzureIdentity that the resource is reached through.
+                type: string
+              keyId:
+                description: Tells which key made the hashes.
+                type: string
+              operation:
+                nullable: true
+                properties:
+                  monitor:
+                    description: Where to ask about a long operation. It has at least one of the two.
+                    nullable: true
+                    properties:
+                      asyncOperation:
+                        nullable: true
+                        type: string
+                      location:
+                        nullable: true
+                        type: string
+                    type: object
+                  progress:
+                    description: Unknown is saved before a request leaves, and stays until Azure has answered it.
+                    enum:
+                    - Unknown
+                    - Accepted
+                    type: string
+                  started:
+                    type: string
+                  verb:
+                    enum:
+                    - Write
+                    - Delete
+                    - Action
+                    type: string
+                required:
+                - progress
+                - started
+                - verb
+                type: object
+              origin:
+                default: Adopted
+                enum:
+                - Created
+                - Adopted
+                type: string
+              purpose:
+                default: Resource
+                description: >-
+                  Only a Resource claim reserves its id. The others record what an object did to
+                  some resource.
+                enum:
+                - Resource
+                - Update
+                - Action
+                type: string
+              secrets:
+                description: Recognises the secret values that were sent, should Azure repeat one.
+                items:
+                  properties:
+                    hash:
+                      type: string
+                    length:
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                    sum:
+                      description: A keyed rolling sum, which spares hashing most of a text.
+                      format: uint8
+                      maximum: 255.0
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - hash
+                  - length
+                  - sum
+                  type: object
+                type: array
+              seen:
+                additionalProperties:
+                  type: string
+                description: For each field that was sent, the hash of what Azure then showed there.
+                type: object
+              sent:
+                description: The hash of what was last asked for. Empty after a failure.
+                type: string
+            required:
+            - claimant
+            - id
+            type: object
+        required:
+        - spec
+        title: AzureClaim
+        type: object
+    served: true
+    storage: true
