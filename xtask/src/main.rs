@@ -4,7 +4,7 @@ mod demo;
 mod project;
 mod runner;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use project::{FIRST_PARTY, GUEST_MANIFEST, GUEST_TARGET, Project};
@@ -16,9 +16,13 @@ Usage: cargo xtask TASK
 
   demo [--keep]    Run the examples on the local stack; --keep leaves them and the stack up
   test [ARG]...    Build everything and run the tests; the arguments go to `cargo test`
-  lint             Check formatting and run clippy
+  lint             Check formatting, and run clippy and go vet
   plugins          Build the binaries, and every plugin into target/plugins
-  dist             Make a release build in dist/";
+  dist             Make a release build in dist/
+  bench [ARG]...   Measure the release build against controller-runtime; see `bench --help`";
+
+const RELEASE_BUILD: [&str; 7] =
+    ["build", "--release", "--locked", "--package", "pintle", "--package", "pintle-host"];
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args().skip(1).collect();
@@ -32,6 +36,7 @@ fn main() -> ExitCode {
         ["lint"] => Project::open().and_then(|project| lint(&project)),
         ["plugins"] => Project::open().and_then(|project| plugins(&project)),
         ["dist"] => Project::open().and_then(|project| dist(&project)),
+        ["bench", ref rest @ ..] => Project::open().and_then(|project| bench(&project, rest)),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
@@ -73,18 +78,33 @@ fn lint(project: &Project) -> Result {
     project.add_guest_target()?;
     let deny = ["--workspace", "--all-targets", "--", "--deny", "warnings"];
     let guest_clippy = ["clippy", "--manifest-path", GUEST_MANIFEST, "--target", GUEST_TARGET];
-    // All four run, so that one pass shows every complaint.
+    // All of them run, so that one pass shows every complaint.
     let checks = [
         project.cargo(&["fmt", "--all", "--check"]),
         project.cargo(&["fmt", "--manifest-path", GUEST_MANIFEST, "--all", "--check"]),
         project.cargo(&[&["clippy"][..], &deny].concat()),
         project.cargo(&[&guest_clippy[..], &deny].concat()),
+        lint_go(project),
     ];
     checks.into_iter().collect()
 }
 
+/// The benchmark's harness is what installs Go.
+fn lint_go(project: &Project) -> Result {
+    let harness = project.build_binaries()?.with_file_name("pintle-bench");
+    runner::run(Command::new(harness).arg("lint"))
+}
+
+fn bench(project: &Project, args: &[&str]) -> Result {
+    project.cargo(&[&RELEASE_BUILD[..], &["--package", "pintle-bench"]].concat())?;
+    let release = project.target.join("release");
+    let folders = ["plugins/luggage", "tests/plugins/probe"].map(|folder| project.root.join(folder));
+    project.build_plugins(&release.join("pintle"), &folders, &project.plugins_dir())?;
+    runner::run(Command::new(release.join("pintle-bench")).args(args))
+}
+
 fn dist(project: &Project) -> Result {
-    project.cargo(&["build", "--release", "--locked", "--package", "pintle", "--package", "pintle-host"])?;
+    project.cargo(&RELEASE_BUILD)?;
     let dist = project.root.join("dist");
     if dist.exists() {
         fs::remove_dir_all(&dist)?;
