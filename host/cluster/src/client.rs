@@ -279,7 +279,8 @@ impl Client {
         let request = request
             .body(Full::new(body))
             .map_err(|error| ApiError::new(400, "BadRequest", error.to_string()))?;
-        let (response, lane) = self.transport.send(request).await?;
+        let fence = self.fence.as_ref().filter(|_| request.method() != Method::GET);
+        let (response, lane) = self.transport.send(request, fence).await?;
         if response.status().is_success() {
             return Ok((response, lane));
         }

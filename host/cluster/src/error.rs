@@ -5,6 +5,8 @@ use std::time::Duration;
 use pintle_api::{Error, ErrorKind};
 use serde::Deserialize;
 
+pub(crate) const UNREADABLE: &str = "UnreadableAnswer";
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct ApiError {
@@ -37,7 +39,7 @@ impl ApiError {
     }
 
     pub(crate) fn unreadable(cause: serde_json::Error) -> Self {
-        Self::new(0, "UnreadableAnswer", format!("cannot read the API server's answer: {cause}"))
+        Self::new(0, UNREADABLE, format!("cannot read the API server's answer: {cause}"))
     }
 
     /// Reads a `Status`. A proxy in between may have answered with anything else.

@@ -11,6 +11,7 @@ mod error;
 mod fence;
 mod object;
 mod resource;
+mod socket;
 mod store;
 mod tap;
 mod transport;

@@ -15,7 +15,7 @@ pub struct Change {
     pub key: Arc<str>,
     pub old: Option<Object>,
     pub new: Option<Object>,
-    /// It comes from the store's first list, so nothing has really changed.
+    /// It comes from the store's first attempt to list, so nothing has really changed.
     pub initial: bool,
 }
 
@@ -75,19 +75,8 @@ impl Store {
         if !self.collection.covers(meta.namespace) {
             return;
         }
-        let belongs = matches!(written, Written::Stored(_)) && self.selector.matches(|key| meta.label(key));
-        let key = meta.key();
-        self.shared.update(|contents| {
-            let change = match written {
-                Written::Stored(object) if !is_newer(object.version, contents.version) => None,
-                Written::Stored(object) if belongs => {
-                    contents.departed.remove(key.as_str());
-                    contents.put(&key, object.clone())
-                }
-                _ => contents.depart(&key, meta.uid),
-            };
-            change.into_iter().collect()
-        });
+        let matches = self.selector.matches(|key| meta.label(key));
+        self.shared.update(|contents| contents.observe(&meta.key(), written, matches).into_iter().collect());
     }
 }
 
@@ -98,8 +87,8 @@ pub(crate) fn is_newer(version: u64, than: u64) -> bool {
 #[derive(Default)]
 struct Contents {
     objects: HashMap<Arc<str>, Entry>,
-    /// The UIDs of objects that our own writes removed, until the watch says so too.
-    departed: HashMap<Arc<str>, String>,
+    /// What our own writes removed, until the watch says so too.
+    departed: HashMap<Arc<str>, Departure>,
     /// How far the watch has come.
     version: u64,
     /// Counts the lists begun.
@@ -113,11 +102,49 @@ struct Entry {
     round: u32,
 }
 
+struct Departure {
+    /// Everything of this name up to this version is in the past.
+    version: u64,
+    /// So is every version of a deleted object, since a deletion is answered without its version.
+    uid: Option<String>,
+}
+
 impl Contents {
+    /// `matches` says whether the object has the store's labels.
+    fn observe(&mut self, key: &str, written: &Written, matches: bool) -> Option<Change> {
+        let object = written.object();
+        let is_ahead = is_newer(object.version, self.version);
+        let uid = match written {
+            Written::Stored(_) if !is_ahead => return None,
+            Written::Stored(_) if matches => {
+                if object.version == 0 {
+                    self.departed.remove(key);
+                }
+                return self.put(key, object.clone());
+            }
+            Written::Stored(_) => None,
+            Written::Gone(_) => Some(object.meta().uid.to_owned()),
+        };
+        let is_outdated = |held: &Object| {
+            held.version < object.version || Some(held.meta().uid) == uid.as_deref() || object.version == 0
+        };
+        match self.objects.get(key) {
+            Some(entry) if is_outdated(&entry.object) => {}
+            // The watch has yet to bring it.
+            None if matches && is_ahead => {}
+            _ => return None,
+        }
+        self.departed.insert(key.into(), Departure { version: object.version, uid });
+        let (key, entry) = self.objects.remove_entry(key)?;
+        Some(Change { key, old: Some(entry.object), new: None, initial: false })
+    }
+
     fn take(&mut self, event: Event) -> Vec<Change> {
         match event {
             Event::Restart => {
                 self.round += 1;
+                // The list will be newer than every write so far.
+                self.departed.clear();
                 Vec::new()
             }
             Event::Listed(object) => {
@@ -136,7 +163,6 @@ impl Contents {
                 let missing =
                     self.remove_where(|entry| entry.round != round && entry.object.version <= horizon);
                 (self.version, self.has_synced) = (version, true);
-                self.departed.clear();
                 missing
             }
             Event::Put(object) => {
@@ -149,7 +175,9 @@ impl Contents {
                 if self.objects.get(&key).is_some_and(|entry| entry.object.version > object.version) {
                     return Vec::new();
                 }
-                self.departed.remove(&key);
+                if self.departed.get(&key).is_some_and(|departure| departure.version <= object.version) {
+                    self.departed.remove(&key);
+                }
                 let old = self.objects.remove(&key).map_or(object, |entry| entry.object);
                 vec![Change { key, old: Some(old), new: None, initial: false }]
             }
@@ -158,10 +186,14 @@ impl Contents {
     }
 
     fn put(&mut self, key: &str, object: Object) -> Option<Change> {
-        if self.departed.get(key).is_some_and(|uid| uid == object.meta().uid) {
-            return None;
+        if let Some(Departure { version, uid }) = self.departed.get(key) {
+            if !is_newer(object.version, *version) || uid.as_deref() == Some(object.meta().uid) {
+                return None;
+            }
+            self.departed.remove(key);
         }
-        let (round, initial) = (self.round, !self.has_synced);
+        // Readers go on without the store once an attempt has failed, and must hear what they missed.
+        let (round, initial) = (self.round, !self.has_synced && self.round <= 1);
         if let Some(entry) = self.objects.get_mut(key) {
             entry.round = round;
             if !is_newer(object.version, entry.object.version) {
@@ -171,13 +203,6 @@ impl Contents {
         let key = self.objects.get_key_value(key).map_or_else(|| key.into(), |(key, _)| key.clone());
         let old = self.objects.insert(key.clone(), Entry { object: object.clone(), round });
         Some(Change { key, old: old.map(|entry| entry.object), new: Some(object), initial })
-    }
-
-    fn depart(&mut self, key: &str, uid: &str) -> Option<Change> {
-        self.objects.get(key).filter(|entry| entry.object.meta().uid == uid)?;
-        let (key, entry) = self.objects.remove_entry(key)?;
-        self.departed.insert(key.clone(), uid.to_owned());
-        Some(Change { key, old: Some(entry.object), new: None, initial: false })
     }
 
     fn remove_where(&mut self, gone: impl Fn(&Entry) -> bool) -> Vec<Change> {
@@ -218,7 +243,7 @@ mod tests {
         let mut contents = Contents::default();
         relist(&mut contents, vec![object("a", "1", 1), object("b", "2", 2)], 2);
         contents.put("a", object("a", "3", 9));
-        contents.depart("b", "2");
+        contents.observe("b", &Written::Gone(object("b", "2", 2)), true);
         for event in [
             Event::Put(object("a", "1", 3)),
             Event::Deleted(object("a", "1", 4)),
@@ -227,6 +252,51 @@ mod tests {
             assert!(contents.take(event).is_empty());
         }
         assert_eq!(versions(&contents), [("a", 9)]);
+    }
+
+    #[test]
+    fn however_late_the_watch_the_store_shows_the_last_write() {
+        for seed in 0..500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut contents, mut events) = (Contents::default(), std::collections::VecDeque::new());
+            relist(&mut contents, Vec::new(), 1);
+            // The object on the server, and whether it has the store's labels.
+            let mut live: Option<(Object, bool)> = None;
+            for version in 2..40 {
+                let was_in = live.as_ref().is_some_and(|(_, matches)| *matches);
+                let uid = live.as_ref().map_or(version.to_string(), |(live, _)| live.meta().uid.to_owned());
+                let next = object("a", &uid, version);
+                if let Some((gone, matches)) = live.take_if(|_| random.u8(..3) == 0) {
+                    contents.observe("a", &Written::Gone(gone), matches);
+                } else {
+                    let matches = random.u8(..4) > 0;
+                    contents.observe("a", &Written::Stored(next.clone()), matches);
+                    live = Some((next.clone(), matches));
+                }
+                let wanted = live.as_ref().filter(|(_, matches)| *matches).map(|_| ("a", version));
+                events.extend(
+                    wanted.map(|_| Event::Put(next.clone())).or(was_in.then(|| Event::Deleted(next))),
+                );
+                while (version == 39 || random.u8(..3) == 0)
+                    && let Some(event) = events.pop_front()
+                {
+                    contents.take(event);
+                    assert_eq!(versions(&contents), wanted.as_slice(), "seed {seed}");
+                }
+            }
+            assert!(contents.departed.is_empty(), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_deletion_during_a_list_outlasts_the_list() {
+        let mut contents = Contents::default();
+        contents.take(Event::Restart);
+        contents.observe("a", &Written::Gone(object("a", "1", 2)), true);
+        for event in [Event::Listed(object("a", "1", 1)), Event::Synced(1), Event::Put(object("a", "1", 2))] {
+            contents.take(event);
+        }
+        assert_eq!(versions(&contents), []);
     }
 
     #[test]

@@ -69,7 +69,8 @@ struct Reads {
     announced: BTreeSet<u64>,
     /// Counts the times that events may have been lost.
     gaps: u64,
-    has_begun: bool,
+    /// Counts the attempts to begin a watch.
+    attempts: u64,
 }
 
 impl Tap {
@@ -264,7 +265,11 @@ impl Reads {
     /// Returns whom to wake, and with which version.
     fn take(&mut self, event: Event) -> (Vec<Waker>, u64) {
         match event {
-            Event::Restart | Event::Listed(_) => (Vec::new(), 0),
+            Event::Restart => {
+                self.attempts += 1;
+                (Vec::new(), 0)
+            }
+            Event::Listed(_) => (Vec::new(), 0),
             Event::Synced(version) => {
                 self.version = version;
                 (self.gap(), 0)
@@ -284,9 +289,9 @@ impl Reads {
         self.gaps += 1;
         self.announced.clear();
         self.by_query.values_mut().for_each(|read| (read.result, read.version) = (None, 0));
-        // Readers wait for the watch to begin, so nobody has read anything before it does.
-        let has_begun = std::mem::replace(&mut self.has_begun, true);
-        self.by_query.values().filter(|_| has_begun).flat_map(|read| read.subscribers.wakers()).collect()
+        // Readers wait for the first attempt to end, so nobody has read anything before it does.
+        let may_have_read = self.attempts > 1 || self.gaps > 1;
+        self.by_query.values().filter(|_| may_have_read).flat_map(|read| read.subscribers.wakers()).collect()
     }
 
     fn changed(&mut self, meta: &Meta<'_>, version: u64) -> Vec<Waker> {

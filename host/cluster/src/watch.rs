@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::client::in_time;
+use crate::error::UNREADABLE;
 use crate::object::Fields;
 use crate::resource::escape;
 use crate::{ApiError, Client, Collection, Object};
@@ -23,6 +24,7 @@ const SILENCE: Duration = Duration::from_secs(75);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const SLOWEST_RECONNECT: Duration = Duration::from_secs(3);
 const SLOWEST_AFTER_REFUSAL: Duration = Duration::from_secs(15);
+const WATCH_FAILED: &str = "WatchFailed";
 
 pub(crate) enum Event {
     /// A list begins. Any change since the last event may have been missed.
@@ -89,6 +91,14 @@ struct Line<'a> {
     object: Fields<'a>,
 }
 
+/// Whether a watch from the same version may fail the same way for ever.
+fn cannot_resume(error: &ApiError) -> bool {
+    error.code == 410
+        || error.message.contains("Too large resource version")
+        || error.reason == UNREADABLE
+        || (error.reason == WATCH_FAILED && error.code != 429)
+}
+
 impl Watcher {
     async fn run(self) {
         let mut position = None;
@@ -105,15 +115,16 @@ impl Watcher {
                     Err(error) => Err(error),
                 },
             };
-            let mut slowest = SLOWEST_RECONNECT;
+            let (mut slowest, mut asked) = (SLOWEST_RECONNECT, Duration::ZERO);
             if let Err(error) = outcome {
                 tracing::debug!(resource = self.collection.resource.plural, %error, "watch interrupted");
+                asked = error.retry_after.unwrap_or_default().min(SLOWEST_AFTER_REFUSAL);
                 if matches!(error.code, 400 | 403..=406) {
                     (position, slowest) = (None, SLOWEST_AFTER_REFUSAL);
                     if self.health.send_replace(Some(Err(error.clone()))) != Some(Err(error)) {
                         (self.sink)(Event::Refused);
                     }
-                } else if error.code == 410 || error.message.contains("Too large resource version") {
+                } else if position.is_some() && cannot_resume(&error) {
                     position = None;
                 } else if !matches!(*self.health.borrow(), Some(Ok(()))) {
                     self.health.send_replace(Some(Err(error)));
@@ -123,7 +134,7 @@ impl Watcher {
                 delay = FIRST_RETRY;
             }
             delay = delay.min(slowest);
-            tokio::time::sleep(delay.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+            tokio::time::sleep(asked + delay.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
             delay *= 2;
         }
     }
@@ -195,13 +206,15 @@ impl Watcher {
         if type_ == "ERROR" {
             let code = fields.get("code").and_then(|code| code.parse().ok()).unwrap_or(500);
             let message = fields.get("message").and_then(|text| serde_json::from_str(text).ok());
-            return Err(ApiError::new(code, "WatchFailed", message.unwrap_or_default()));
+            return Err(ApiError::new(code, WATCH_FAILED, message.unwrap_or_default()));
         }
         let object = Object::compact(&self.collection.resource, &fields)?;
-        *version = match object.version {
-            0 => object.meta().resource_version.to_owned(),
-            number => number.to_string(),
-        };
+        match object.version {
+            // A watch from no version would start at the present, and miss deletions.
+            0 if object.meta().resource_version.is_empty() => {}
+            0 => *version = object.meta().resource_version.to_owned(),
+            number => *version = number.to_string(),
+        }
         match type_ {
             "ADDED" | "MODIFIED" => (self.sink)(Event::Put(object)),
             "DELETED" => (self.sink)(Event::Deleted(object)),

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use pintle_api::Error;
-use pintle_cluster::{Change, Client, Fence, Patch, Resource, Target};
+use pintle_cluster::{Client, Fence, Object, Patch, Resource, Target};
 use serde_json::json;
 use tokio::sync::watch;
 
@@ -50,14 +49,14 @@ pub async fn hold(client: Client, namespace: String, terms: watch::Sender<Option
         match renewal.unwrap_or_else(|_| Err(Error::invalid("Timeout", "the API server did not answer"))) {
             Ok(Some(held)) => {
                 uid = Some(held);
-                current.iter().for_each(|term| term.fence.extend(sent + WRITE_FOR));
+                current.iter().for_each(|term| term.fence.extend(deadline(sent)));
                 if current.is_none_or(|term| term.fence.check().is_err()) {
                     number += 1;
                     tracing::info!(replica, "holding the lease");
                     terms.send_replace(Some(Term {
                         number,
                         replica: replica.clone(),
-                        fence: Fence::until(sent + WRITE_FOR),
+                        fence: Fence::until(deadline(sent)),
                     }));
                 }
                 tokio::time::sleep_until((sent + RENEW_EVERY).into()).await;
@@ -73,6 +72,15 @@ pub async fn hold(client: Client, namespace: String, terms: watch::Sender<Option
         }
         tokio::time::sleep(RETRY_AFTER).await;
     }
+}
+
+fn deadline(sent: Instant) -> Instant {
+    // Lets a test show that it would notice a missing fence. A release build has no such switch.
+    #[cfg(debug_assertions)]
+    if std::env::var_os("PINTLE_TEST_OPEN_FENCE").is_some() {
+        return sent + 1000 * WRITE_FOR;
+    }
+    sent + WRITE_FOR
 }
 
 /// Returns the Lease's UID, or `None` if it is no longer ours.
@@ -91,7 +99,11 @@ async fn renew(
     });
     let answer = match uid {
         Some(_) => client.patch(&target, Patch::Merge, &lease).await,
-        None => client.create(&target, &lease).await,
+        None => match client.create(&target, &lease).await {
+            // An earlier try arrived and its answer did not. Left alone, that Lease would be given plugins.
+            Err(error) if error.is_conflict() => client.patch(&target, Patch::Merge, &lease).await,
+            created => created,
+        },
     };
     match answer {
         Ok(lease) => Ok(Some(lease.meta().uid.to_owned())),
@@ -107,46 +119,43 @@ fn new_name() -> String {
 }
 
 /// When each replica's Lease last changed. The times in a Lease are never compared with this clock.
-#[derive(Clone, Default)]
-pub struct Sightings(Arc<Mutex<HashMap<String, Sighting>>>);
+#[derive(Default)]
+pub struct Sightings(Option<HashMap<String, Sighting>>);
 
 struct Sighting {
+    /// The version that has stood still since `at`, and the only one that may be deleted for it.
+    lease: Object,
     at: Instant,
     /// It was seen to change, and not only to exist.
     moving: bool,
 }
 
 impl Sightings {
-    pub fn note(&self, change: &Change) {
-        let Some(replica) = pintle_cluster::split_key(&change.key).1.strip_prefix(PREFIX) else { return };
-        match change.new {
-            Some(_) => self
-                .0
-                .lock()
-                .insert(replica.to_owned(), Sighting { at: Instant::now(), moving: !change.initial }),
-            None => self.0.lock().remove(replica),
+    /// Takes in every Lease of the namespace.
+    pub fn look(&mut self, leases: Vec<Object>) {
+        let moving = self.0.is_some();
+        let mut before = self.0.take().unwrap_or_default();
+        let sight = |lease: Object| {
+            let replica = lease.meta().name.strip_prefix(PREFIX)?.to_owned();
+            let same = before.remove(&replica).filter(|sighting| sighting.lease == lease);
+            Some((replica, same.unwrap_or(Sighting { lease, at: Instant::now(), moving })))
         };
+        self.0 = Some(leases.into_iter().filter_map(sight).collect());
     }
 
     pub fn has(&self, replica: &str) -> bool {
-        self.0.lock().contains_key(replica)
+        self.0.as_ref().is_some_and(|sightings| sightings.contains_key(replica))
     }
 
     /// The replicas that are fit to be given plugins.
     pub fn healthy(&self) -> Vec<String> {
-        self.select(|sighting| sighting.moving && sighting.at.elapsed() < 2 * RENEW_EVERY)
+        let all = self.0.iter().flatten();
+        let healthy = all.filter(|(_, sighting)| sighting.moving && sighting.at.elapsed() < 2 * RENEW_EVERY);
+        healthy.map(|(replica, _)| replica.clone()).collect()
     }
 
-    pub fn expired(&self) -> Vec<String> {
-        self.select(|sighting| sighting.at.elapsed() > EXPIRE_AFTER)
-    }
-
-    fn select(&self, wanted: impl Fn(&Sighting) -> bool) -> Vec<String> {
-        self.0
-            .lock()
-            .iter()
-            .filter(|(_, sighting)| wanted(sighting))
-            .map(|(replica, _)| replica.clone())
-            .collect()
+    pub fn expired(&self) -> Vec<(String, Object)> {
+        let expired = self.0.iter().flatten().filter(|(_, sighting)| sighting.at.elapsed() > EXPIRE_AFTER);
+        expired.map(|(replica, sighting)| (replica.clone(), sighting.lease.clone())).collect()
     }
 }

@@ -7,6 +7,7 @@
 //! 2. It takes another's plugin only after that one's Lease is gone.
 //! 3. It deletes another's Lease only after seeing it stand still for longer than that one may go on writing.
 
+mod board;
 mod membership;
 mod plan;
 
@@ -18,18 +19,16 @@ use std::time::Duration;
 use futures::FutureExt;
 use pintle_api::{Error, names};
 use pintle_cluster::{Collection, Object, Store, Target, Written, key_of};
-use serde_json::json;
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use self::board::Board;
 use self::membership::{REQUEST_TIMEOUT, Sightings, Term, lease_of, leases};
-use self::plan::{Assignments, View};
+use self::plan::View;
 use crate::host::Host;
 use crate::plugin::{self, Lifecycle};
 
-/// An annotation beside the assignments: the plugins whose last holder may have left runs half done.
-const INTERRUPTED: &str = "pintle.dev/interrupted";
 const TICK: Duration = Duration::from_secs(1);
 /// Keeps replicas that disagree for a moment from writing without pause.
 const BREATH: Duration = Duration::from_millis(20);
@@ -95,23 +94,22 @@ pub async fn run(host: Arc<Host>, shutdown: impl Future<Output = ()>) -> anyhow:
 
 impl Replica {
     fn new(host: Arc<Host>) -> Self {
-        let (changed, sightings) = (Arc::new(Notify::new()), Sightings::default());
+        let changed = Arc::new(Notify::new());
         let (client, namespace) = (&host.broker.host, Some(host.broker.namespace.as_str()));
         let notify = changed.clone();
         let plugins =
             Store::start(client.clone(), Collection::new(plugin::resource(), None, ""), move |_| {
                 notify.notify_one()
             });
-        let (notify, seen) = (changed.clone(), sightings.clone());
-        let leases = Store::start(client.clone(), Collection::new(leases(), namespace, ""), move |change| {
-            seen.note(change);
+        let notify = changed.clone();
+        let leases = Store::start(client.clone(), Collection::new(leases(), namespace, ""), move |_| {
             notify.notify_one();
         });
         Self {
             host,
             plugins,
             leases,
-            sightings,
+            sightings: Sightings::default(),
             changed,
             term: 0,
             running: BTreeMap::new(),
@@ -132,6 +130,9 @@ impl Replica {
             }
             ending.is_none()
         });
+        if self.leases.synced().now_or_never() == Some(Ok(())) {
+            self.sightings.look(self.leases.objects());
+        }
         let Some(term) = term else { return true };
         self.term = term.number;
         match timeout(REQUEST_TIMEOUT, self.divide(&term, leaving)).await {
@@ -158,14 +159,15 @@ impl Replica {
 
         let target = Target::new(leases(), Some(&self.host.broker.namespace), names::ASSIGNMENTS_LEASE)?;
         let stored = self.leases.get(&target.key());
-        let before: (Assignments, BTreeSet<String>) =
-            (annotation(stored.as_ref(), names::ASSIGNMENTS), annotation(stored.as_ref(), INTERRUPTED));
-        let (mut assignments, mut interrupted) = before.clone();
+        let before = Board::read(stored.as_ref());
+        let Board { mut assignments, mut interrupted, leaving: mut leavers } = before.clone();
         interrupted.extend(self.interrupted.iter().cloned());
-        for gone in self.departed(&assignments).await? {
+        for gone in self.departed(assignments.values().chain(&leavers).collect()).await? {
             interrupted
                 .extend(assignments.extract_if(.., |_, holder| *holder == gone).map(|(plugin, _)| plugin));
+            leavers.remove(&gone);
         }
+        leavers.extend(leaving.then(|| term.replica.clone()));
         // Only a hand can have edited or deleted the assignments. What runs here is claimed again, or stopped.
         for (name, lifecycle) in &self.running {
             if *assignments.entry(name.clone()).or_insert_with(|| term.replica.clone()) != term.replica {
@@ -174,7 +176,7 @@ impl Replica {
         }
 
         let mut peers = self.sightings.healthy();
-        peers.retain(|peer| *peer != term.replica);
+        peers.retain(|peer| *peer != term.replica && !leavers.contains(peer));
         let (names, running) = (plugins.keys().cloned().collect(), self.running.keys().cloned().collect());
         let plan = plan::plan(
             assignments,
@@ -182,15 +184,17 @@ impl Replica {
         );
         plan.stop.iter().filter_map(|name| self.running.get(name)).for_each(Lifecycle::stop);
         let idle = !plan.assignments.values().any(|holder| *holder == term.replica);
-        let to_recover: Vec<_> = plan.start.iter().map(|name| interrupted.remove(name)).collect();
+        // Remembered here, since the write that takes them off the board may arrive although its answer does not.
+        self.interrupted.extend(plan.start.iter().filter(|name| interrupted.remove(*name)).cloned());
         interrupted.retain(|name| names.contains(name));
 
-        let after = (plan.assignments, interrupted);
+        let after = Board { assignments: plan.assignments, interrupted, leaving: leavers };
         if after != before || !plan.start.is_empty() {
-            self.store_assignments(term, &target, stored.as_ref(), &after).await?;
+            self.store_board(term, &target, stored.as_ref(), &after).await?;
         }
-        self.interrupted.clear();
-        for (name, recover) in plan.start.into_iter().zip(to_recover) {
+        let to_recover = std::mem::take(&mut self.interrupted);
+        for name in plan.start {
+            let recover = to_recover.contains(&name);
             let lifecycle =
                 Lifecycle::start(&self.host, &plugins[&name], &term.fence, recover, self.changed.clone());
             self.running.insert(name, lifecycle);
@@ -198,24 +202,14 @@ impl Replica {
         Ok(idle)
     }
 
-    async fn store_assignments(
+    async fn store_board(
         &self,
         term: &Term,
         target: &Target,
         stored: Option<&Object>,
-        (assignments, interrupted): &(Assignments, BTreeSet<String>),
+        board: &Board,
     ) -> Result<(), Error> {
-        let lease = json!({
-            "apiVersion": target.resource.api_version,
-            "kind": target.resource.kind,
-            "metadata": {
-                "name": target.name(),
-                "resourceVersion": stored.map(|stored| stored.meta().resource_version),
-                "annotations": {names::ASSIGNMENTS: json!(assignments).to_string(), INTERRUPTED: json!(interrupted).to_string()},
-            },
-            // It makes every write a change, which voids any earlier one that is still under way.
-            "spec": {"renewTime": membership::renew_time()},
-        });
+        let lease = board.to_lease(target, stored);
         let client = self.host.broker.host.fenced(&term.fence);
         let answer = match stored {
             Some(_) => client.replace(target, &lease).await,
@@ -232,12 +226,10 @@ impl Replica {
     }
 
     async fn expel_expired(&self, term: &Term) -> Result<(), Error> {
-        for replica in self.sightings.expired().into_iter().filter(|replica| *replica != term.replica) {
+        for (replica, lease) in
+            self.sightings.expired().into_iter().filter(|(replica, _)| *replica != term.replica)
+        {
             let target = lease_of(&self.host.broker.namespace, &replica)?;
-            // Still expired after the read, so this is the version that stood still.
-            let lease =
-                self.leases.get(&target.key()).filter(|_| self.sightings.expired().contains(&replica));
-            let Some(lease) = lease else { continue };
             let client = self.host.broker.host.fenced(&term.fence);
             match client.delete(&target, &lease, true).await {
                 Ok(gone) => {
@@ -258,15 +250,17 @@ impl Replica {
         Ok(())
     }
 
-    /// The holders whose Lease the API server itself says is gone.
-    async fn departed(&self, assignments: &Assignments) -> Result<Vec<String>, Error> {
+    /// The replicas whose Lease the API server itself says is gone.
+    async fn departed(&self, replicas: BTreeSet<&String>) -> Result<Vec<String>, Error> {
         let mut departed = Vec::new();
-        for holder in
-            assignments.values().filter(|holder| !self.sightings.has(holder)).collect::<BTreeSet<_>>()
-        {
-            match self.host.broker.host.get(&lease_of(&self.host.broker.namespace, holder)?).await? {
+        for replica in replicas.into_iter().filter(|replica| !self.sightings.has(replica)) {
+            let lease = match lease_of(&self.host.broker.namespace, replica) {
+                Ok(target) => self.host.broker.host.get(&target).await?,
+                Err(_) => None,
+            };
+            match lease {
                 Some(lease) => self.leases.observe(&Written::Stored(lease)),
-                None => departed.push(holder.clone()),
+                None => departed.push(replica.clone()),
             }
         }
         Ok(departed)
@@ -284,8 +278,4 @@ impl Replica {
         }
         Ok(())
     }
-}
-
-fn annotation<T: serde::de::DeserializeOwned + Default>(lease: Option<&Object>, key: &str) -> T {
-    lease.and_then(|lease| serde_json::from_str(lease.meta().annotation(key)?).ok()).unwrap_or_default()
 }

@@ -29,7 +29,13 @@ pub struct Plan {
 pub fn plan(mut assignments: Assignments, view: &View<'_>) -> Plan {
     let View { me, peers, plugins, running, leaving } = *view;
     assignments.retain(|plugin, holder| holder != me || plugins.contains(plugin) || running.contains(plugin));
-    let count = |replica: &str| assignments.values().filter(|holder| *holder == replica).count();
+    // A removed plugin is neither counted nor stopped: it stays only until it has released its objects.
+    let held_by = |assignments: &Assignments, replica: &str| -> Vec<String> {
+        let held =
+            assignments.iter().filter(|(plugin, holder)| *holder == replica && plugins.contains(*plugin));
+        held.map(|(plugin, _)| plugin.clone()).collect()
+    };
+    let count = |replica: &str| held_by(&assignments, replica).len();
     let mut mine = count(me);
     let mut loads: Vec<_> = peers.iter().map(|peer| (count(peer), peer)).collect();
     // Gives one more plugin to the least loaded peer, if that has fewer than `than`.
@@ -47,7 +53,7 @@ pub fn plan(mut assignments: Assignments, view: &View<'_>) -> Plan {
         }
     }
 
-    let held = assignments.iter().filter(|(_, holder)| *holder == me).map(|(plugin, _)| plugin.clone());
+    let held = held_by(&assignments, me).into_iter();
     let (busy, stopped): (Vec<_>, Vec<_>) = held.partition(|plugin| running.contains(plugin));
     let mut plan = Plan { assignments, ..Plan::default() };
     for plugin in stopped {
@@ -103,6 +109,15 @@ mod tests {
             assert_eq!(loads.iter().sum::<usize>(), plugins.len());
             assert!(loads.iter().max().unwrap() - loads.iter().min().unwrap() <= 1, "seed {seed}: {loads:?}");
         }
+    }
+
+    #[test]
+    fn a_removed_plugin_is_left_to_release_its_objects() {
+        let running = BTreeSet::from(["a".to_owned(), "b".to_owned()]);
+        let held: Assignments = running.iter().map(|plugin| (plugin.clone(), "me".to_owned())).collect();
+        let (peers, plugins) = (["idle".to_owned()], BTreeSet::new());
+        let view = View { me: "me", peers: &peers, plugins: &plugins, running: &running, leaving: false };
+        assert_eq!(plan(held.clone(), &view), Plan { assignments: held, ..Plan::default() });
     }
 
     #[test]
