@@ -5,6 +5,7 @@
 mod cluster;
 mod objects;
 mod plugin;
+pub mod proxy;
 mod wait;
 
 pub use cluster::{Cluster, Output, host_options, memory_of};
