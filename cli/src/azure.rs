@@ -12,6 +12,7 @@ use crate::login::Login;
 use crate::{output, source};
 
 const NO_SCOPE: &str = "/subscriptions/SUBSCRIPTION_ID";
+const DELETE_GROUP: &str = "Microsoft.Resources/subscriptions/resourceGroups/delete";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,7 +66,7 @@ pub async fn run(Command::Role(args): Command) -> Result<()> {
         "Name": args.name,
         "IsCustom": true,
         "Description": format!("For the Pintle plugins {}.", output::listing(&Vec::from_iter(plugins))),
-        "Actions": smallest(actions.concat()),
+        "Actions": smallest(with_safety_reads(actions.concat())),
         "NotActions": [],
         "AssignableScopes": scopes,
     }))
@@ -128,6 +129,14 @@ fn common(one: &str, other: &str) -> Result<Vec<String>> {
     Ok(joined.filter(|action| covers(one, action) && covers(other, action)).chain([spanning]).collect())
 }
 
+/// A group is deleted only when it is empty, and ARM leaves out of its list whatever the caller may not read.
+fn with_safety_reads(mut actions: Vec<String>) -> Vec<String> {
+    if actions.iter().any(|action| wildcard::matches_any_case(action, DELETE_GROUP)) {
+        actions.push("*/read".into());
+    }
+    actions
+}
+
 /// Sorted, without those that another one covers.
 fn smallest(mut actions: Vec<String>) -> Vec<String> {
     actions.sort_by_key(|action| action.to_ascii_lowercase());
@@ -150,6 +159,13 @@ mod tests {
         let actions =
             ["B/x/read", "A/x/write", "b/X/READ", "A/x/*", "A/x/y/*", "A/xy/read"].map(String::from);
         assert_eq!(smallest(actions.into()), ["A/x/*", "A/xy/read", "B/x/read"]);
+    }
+
+    #[test]
+    fn a_role_that_deletes_groups_can_see_all_that_they_hold() {
+        let role = |action: &str| with_safety_reads(vec![action.into()]);
+        assert_eq!(role("Microsoft.Resources/*"), ["Microsoft.Resources/*", "*/read"]);
+        assert_eq!(role("Microsoft.Sql/servers/delete"), ["Microsoft.Sql/servers/delete"]);
     }
 
     #[test]

@@ -20,6 +20,9 @@ pub const RUNNING: &str = "Running";
 /// The reason of `Reconciling` after a failed run, which tells it from waiting.
 pub const RETRYING: &str = "Retrying";
 
+/// The reason of a call that the host put off to stay within a server's budget.
+pub const THROTTLED: &str = "Throttled";
+
 /// The keys of [`HostStatus`], which a plugin cannot set.
 pub const HOST_FIELDS: [&str; 4] = ["observedGeneration", "conditions", "inventory", "waitingFor"];
 

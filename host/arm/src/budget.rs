@@ -70,7 +70,8 @@ impl Budget {
         let turn = Duration::from_secs_f64(1.0 / bucket.per_second);
         bucket.promised = bucket.promised.max(bucket.paused_until).max(now) + turn;
         let message = format!("ARM's allowance of {name} for this subscription is used up; waiting for more");
-        Err(Error::new(ErrorKind::Pending, "Throttled", message).retry_after(bucket.promised - now))
+        Err(Error::new(ErrorKind::Pending, pintle_api::status::THROTTLED, message)
+            .retry_after(bucket.promised - now))
     }
 
     pub fn learn(&self, method: &Method, answer: &Answer, now: Instant) {

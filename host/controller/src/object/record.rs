@@ -56,6 +56,13 @@ impl Visit<'_> {
         stored: &Status,
     ) -> Result<(), Error> {
         let generation = self.object.meta().generation;
+        // A check that was put off is no news about the object.
+        if (outcome.state, &*outcome.reason) == (State::Waiting, status::THROTTLED)
+            && (stored.host.observed_generation, &stored.host.inventory) == (generation, &effects.inventory)
+            && !self.object.meta().is_deleting()
+        {
+            return Ok(());
+        }
         let host_part = |outcome: &Outcome| {
             let mut conditions = status::conditions_for(outcome.state, &outcome.reason, &outcome.message);
             let denial = effects.denial.iter();

@@ -3,6 +3,7 @@
 mod children;
 mod deletion;
 mod dependencies;
+mod dev;
 mod existing_kinds;
 mod lifecycle;
 mod reporting;

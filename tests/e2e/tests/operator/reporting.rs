@@ -44,6 +44,20 @@ async fn conditions_and_events_follow_the_outcome() {
 }
 
 #[tokio::test]
+async fn a_run_that_is_put_off_leaves_a_ready_object_ready() {
+    let cluster = with_probe().await;
+    let put_off = json!({"do": "fail", "kind": "pending", "reason": "Throttled", "unlessEmpty": "object/metadata/annotations"});
+    let subject = probe("subject", json!([count_run(), put_off]));
+    let ready = cluster.make_ready(&subject).await;
+    cluster.annotate(&subject, "pintle.dev/reconcile-at", "now").await;
+    eventually("a retry", async || (runs(&cluster, "subject") > 2).then_some(()).ok_or_else(String::new))
+        .await;
+    assert_eq!(cluster.get(&subject).await.unwrap()["status"], ready["status"]);
+    cluster.apply(&probe("subject", json!([put_off]))).await;
+    cluster.until_reason(&subject, "Throttled").await;
+}
+
+#[tokio::test]
 async fn a_clock_in_the_status_does_not_wake_its_object() {
     let cluster = with_probe().await;
     // Reading itself makes each a dependent of its own status.
