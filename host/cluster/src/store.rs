@@ -275,7 +275,7 @@ mod tests {
                 }
                 let wanted = live.as_ref().filter(|(_, matches)| *matches).map(|_| ("a", version));
                 events.extend(
-                    wanted.map(|_| Event::Put(next.clone())).or(was_in.then(|| Event::Deleted(next))),
+                    wanted.map(|_| Event::Put(next.clone())).or(was_in.then_some(Event::Deleted(next))),
                 );
                 while (version == 39 || random.u8(..3) == 0)
                     && let Some(event) = events.pop_front()

@@ -9,7 +9,9 @@ use pintle_stack::Signal;
 use serde_json::{Value, json};
 
 use crate::judge::assert_fenced;
-use crate::support::{Replica, checkpoint, empty_cluster, grants, is_renewal, numbered, object_of, until};
+use crate::support::{
+    Replica, assignments, checkpoint, empty_cluster, grants, is_renewal, numbered, object_of, until,
+};
 
 async fn install(cluster: &Cluster, plugins: std::ops::Range<usize>) {
     join_all(plugins.map(async |index| cluster.install(&numbered(index), grants()).await)).await;
@@ -103,12 +105,15 @@ async fn a_replica_that_is_slow_to_leave_is_given_nothing_back() {
     stopped.until_hits(1).await;
     all_work(&cluster, 0..4, "before").await;
 
-    let started = second.said("started");
+    let (started, asked) = (second.said("started"), Instant::now());
     first.host.signal(Signal::TERM);
     second.until_share(&cluster, 4).await;
     all_work(&cluster, 0..4, "after").await;
     settle().await;
     assert_eq!(second.said("started") - started, 2);
+    for write in second.proxy.log(|request| request.method == "PUT" && request.at > asked) {
+        assert_ne!(assignments(&write.json()).remove(&share[1]), first.name());
+    }
     assert_fenced([&first.proxy, &second.proxy]);
 }
 
@@ -129,5 +134,5 @@ async fn a_replica_has_one_lease_however_many_plugins_it_runs() {
         leases.retain(|lease| lease["metadata"]["namespace"] == "pintle-system");
         assert_eq!(leases.len(), 2, "its own and the assignments");
     }
-    assert_eq!(lost.hits(), 1);
+    assert_eq!((lost.hits(), replica.said("lost the lease")), (1, 0));
 }

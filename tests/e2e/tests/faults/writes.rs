@@ -41,7 +41,8 @@ async fn a_run_sees_its_own_writes_however_late_the_watch_is() {
     };
     // The last get comes when the events of the first round have arrived, and those of the second have not.
     let pause = |ms| [json!({"do": "sleep", "ms": ms})];
-    let juggler = [&round("1")[..], &pause(1000), &round("2"), &pause(1400), &[get.clone()]].concat();
+    let juggler =
+        [&round("1")[..], &pause(1000), &round("2"), &pause(1400), std::slice::from_ref(&get)].concat();
     let (maker, juggler) = (probe("maker", maker), probe("juggler", juggler.into()));
     bench.apply_all([maker.clone(), juggler.clone()]).await;
 
