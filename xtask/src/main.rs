@@ -82,6 +82,7 @@ fn lint(project: &Project) -> Result {
     let checks = [
         project.cargo(&["fmt", "--all", "--check"]),
         project.cargo(&["fmt", "--manifest-path", GUEST_MANIFEST, "--all", "--check"]),
+        project.cargo(&["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"]),
         project.cargo(&[&["clippy"][..], &deny].concat()),
         project.cargo(&[&guest_clippy[..], &deny].concat()),
         lint_go(project),

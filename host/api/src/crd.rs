@@ -49,7 +49,8 @@ pub fn check(crd: &Value) -> Result<KindInfo, String> {
         "Cluster" => false,
         other => return Err(format!("{name} has the scope {other:?}; use Namespaced or Cluster")),
     };
-    if crd["spec"]["conversion"]["strategy"] == "Webhook" {
+    let conversion = &crd["spec"]["conversion"];
+    if conversion["strategy"] == "Webhook" || !conversion["webhook"].is_null() {
         return Err(format!("{name} has a conversion webhook; remove it and give all versions one schema"));
     }
     let mut stored = versions(crd).iter().filter(|version| version["storage"] == true);

@@ -65,8 +65,8 @@ impl Place {
                     found
                 }
                 key => {
-                    let member =
-                        |value: &'a Value| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?));
+                    let index = key.parse::<usize>().ok().filter(|index| index.to_string() == key);
+                    let member = |value: &'a Value| value.get(key).or_else(|| value.get(index?));
                     found.into_iter().filter_map(member).collect()
                 }
             };
@@ -95,6 +95,7 @@ mod tests {
         let document = json!({"a/b": [{"name": "x"}, {"name": "y", "deep": {"name": "z"}}]});
         assert_eq!(place("/a~1b/*/name").find(&document), [&json!("x"), &json!("y")]);
         assert_eq!(place("/a~1b/1/deep/**").find(&document), [&json!({"name": "z"}), &json!("z")]);
+        assert!(place("/a~1b/01").find(&document).is_empty() && place("/a~1b/+1").find(&document).is_empty());
         assert!(place("/a~1b/*/name").matches(&["a/b", "0", "name"]));
         assert!(!place("/a~1b/*/name").matches(&["a/b", "1", "deep", "name"]));
         assert!(!place("/a~1b/*").matches(&["a/b", "1", "name"]));

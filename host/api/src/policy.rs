@@ -106,20 +106,38 @@ impl Policy {
         }
     }
 
-    /// Judges one need of a run whose object is in the namespace `home`.
-    pub fn authorize(&self, home: Option<&str>, need: &Need<'_>) -> Result<(), Error> {
-        if let Some(why) = never_granted(need) {
-            return Err(Error::denied(format!("no plugin may {}: {why}", need.describe())));
+    /// Judges the needs of one call, by a run whose object is in the namespace `home`. A denial names all that
+    /// is lacking.
+    pub fn authorize(&self, home: Option<&str>, needs: &[Need<'_>]) -> Result<(), Error> {
+        let (mut unrequested, mut ungranted) = (false, false);
+        let (mut refused, mut grant) = (Vec::new(), Grants::default());
+        for need in needs {
+            if let Some(why) = never_granted(need) {
+                return Err(Error::denied(format!("no plugin may {}: {why}", need.describe())));
+            }
+            if self.served.is_some()
+                && matches!(need, Need::Kube(it) if it.location == Location::AllNamespaces)
+            {
+                let why = "spec.namespaces of its Plugin limits it to some; name each one in turn";
+                return Err(Error::denied(format!("the plugin may not {}: {why}", need.describe())));
+            }
+            let requested =
+                self.requested.as_ref().is_none_or(|requested| self.allows(requested, home, need));
+            let granted = self.allows(&self.granted, home, need);
+            if !(requested && granted) {
+                unrequested |= !requested;
+                ungranted |= !granted;
+                refused.push(need);
+                grant.extend(need.smallest_grant(home.filter(|home| *home != self.host_namespace)));
+            }
         }
-        let requested = self.requested.as_ref().is_none_or(|requested| self.allows(requested, home, need));
-        let lacking = match (requested, self.allows(&self.granted, home, need)) {
-            (true, true) => return Ok(()),
-            (true, false) => "spec.grants of its Plugin",
-            (false, true) => "the requests in its manifest",
-            (false, false) => "the requests in its manifest and to spec.grants of its Plugin",
+        let lacking = match (unrequested, ungranted) {
+            (false, false) => return Ok(()),
+            (false, true) => "spec.grants of its Plugin",
+            (true, false) => "the requests in its manifest",
+            (true, true) => "the requests in its manifest and to spec.grants of its Plugin",
         };
-        let unnamed = home.filter(|home| *home != self.host_namespace);
-        let (what, grant) = (need.describe(), need.smallest_grant(unnamed));
+        let what = refused[0].describe();
         Err(Error::denied(format!("the plugin may not {what}; to allow it, add {grant} to {lacking}")))
     }
 
@@ -163,7 +181,7 @@ impl Policy {
         match need.location {
             Location::Cluster => rule.cluster_scoped,
             _ if rule.cluster_scoped => false,
-            Location::AllNamespaces => everywhere && self.served.is_none(),
+            Location::AllNamespaces => everywhere,
             Location::Namespace(namespace) if rule.namespaces.iter().any(|listed| listed == namespace) => {
                 true
             }

@@ -9,6 +9,10 @@ pub struct Selector(Vec<Expression>);
 
 impl Selector {
     pub fn parse(text: &str) -> Result<Self, String> {
+        // The API server knows no other white space.
+        if text.contains(|letter: char| !letter.is_ascii_graphic() && !" \t\r\n".contains(letter)) {
+            return Err(not_a_selector(text));
+        }
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
@@ -17,9 +21,11 @@ impl Selector {
             in_set = letter == '(' || (in_set && letter != ')');
             letter == ',' && !in_set
         });
-        terms.map(|term| parse_term(term.trim())).collect::<Option<_>>().map(Self).ok_or_else(|| {
-            format!("{text:?} is not a label selector; write it like app=shop,tier in (web,db),!legacy")
-        })
+        terms
+            .map(|term| parse_term(term.trim()))
+            .collect::<Option<_>>()
+            .map(Self)
+            .ok_or_else(|| not_a_selector(text))
     }
 
     /// `label` looks up the value of a label.
@@ -41,6 +47,10 @@ impl Selector {
             _ => None,
         })
     }
+}
+
+fn not_a_selector(text: &str) -> String {
+    format!("{text:?} is not a label selector; write it like app=shop,tier in (web,db),!legacy")
 }
 
 fn parse_term(term: &str) -> Option<Expression> {
@@ -106,7 +116,9 @@ mod tests {
 
     #[test]
     fn other_text_is_refused() {
-        for text in ["a=b&watch=1", "a,", "a in b", "a in (b", "a=b=c", "=b", "a b", "a=é", "a>1"] {
+        for text in
+            ["a=b&watch=1", "a,", "a in b", "a in (b", "a=b=c", "=b", "a b", "a=é", "a>1", "\u{a0}", "a\u{b}"]
+        {
             assert!(Selector::parse(text).is_err(), "{text}");
         }
     }

@@ -54,7 +54,7 @@ async fn pass(run: &mut Run, call: Call) -> Result<Reply, Error> {
     if needs.is_empty() {
         return Err(Error::denied("no grant covers this call"));
     }
-    needs.iter().try_for_each(|need| run.authorize(need))?;
+    run.authorize_all(&needs)?;
     let mut under_way = UnderWay { run, answered: false };
     let run = &mut *under_way.run;
     // Boxed, so that a run which makes only cheap calls does not carry the state of the others.

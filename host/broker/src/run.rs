@@ -109,14 +109,21 @@ impl Run {
         self.document.get_or_init(|| secrets::without_status(&self.subject.object))
     }
 
-    /// The gate calls this for every need of every call, and a back end for one that it finds out later.
+    /// For a need that a back end finds out on its way.
     pub fn authorize(&self, need: &Need<'_>) -> Result<(), Error> {
+        self.authorize_all(&[*need])
+    }
+
+    /// The gate calls this for every call.
+    pub fn authorize_all(&self, needs: &[Need<'_>]) -> Result<(), Error> {
         // Lets a test show that RBAC holds by itself. A release build has no such switch.
         #[cfg(debug_assertions)]
-        if matches!(need, Need::Kube(_)) && std::env::var_os("PINTLE_TEST_OPEN_GATE").is_some() {
+        if needs.iter().all(|need| matches!(need, Need::Kube(_)))
+            && std::env::var_os("PINTLE_TEST_OPEN_GATE").is_some()
+        {
             return Ok(());
         }
-        self.principal.policy.authorize(self.home(), need)
+        self.principal.policy.authorize(self.home(), needs)
     }
 
     /// Whether an object is a child of the run's object.

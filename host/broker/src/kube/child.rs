@@ -128,7 +128,10 @@ pub(crate) fn settle(
         true => crate::secrets::without_values(target, error),
         false => error,
     });
-    run.audit_write(format_args!("{verb} {target}"), result.as_ref().err().map(|error| error as _));
+    // The gate audits denials.
+    if !result.as_ref().is_err_and(|error| Error::from(error.clone()).kind == ErrorKind::Denied) {
+        run.audit_write(format_args!("{verb} {target}"), result.as_ref().err().map(|error| error as _));
+    }
     let written = result?;
     // If the run also read this resource, it may have read what it has now changed.
     let also_read =

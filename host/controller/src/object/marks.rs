@@ -64,6 +64,7 @@ pub async fn release_all(client: &Client, plugin: &str, collection: Collection) 
     for object in held {
         let target = Target::new(collection.resource.clone(), object.meta().namespace, &object.meta().name)?;
         release_one(client, plugin, &target, object).await?;
+        tracing::info!(target: "audit", plugin, object = target.to_string(), call = "remove finalizer", verdict = "written");
     }
     Ok(())
 }
