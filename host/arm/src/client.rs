@@ -236,7 +236,13 @@ impl Client {
             Failure { error: Error::new(ErrorKind::Unavailable, "ArmUnreachable", message), harmless }
         };
         fence()?;
-        let mut response = builder.send().await.map_err(broken)?;
+        // Asked again at every step, since connecting can outlast the lease.
+        let mut sending = std::pin::pin!(builder.send());
+        let sent = std::future::poll_fn(|context| match fence() {
+            Ok(()) => sending.as_mut().poll(context).map_err(broken),
+            Err(error) => std::task::Poll::Ready(Err(Failure { error, harmless: false })),
+        });
+        let mut response = sent.await?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             bytes.extend_from_slice(&chunk);

@@ -42,6 +42,8 @@ pub struct Effects {
     pub wrote: bool,
     /// It read Kubernetes objects whose changes will wake nobody.
     pub unwatched: bool,
+    /// That is because a watch could not begin, which may soon pass.
+    pub watch_failed: bool,
     /// It relied on Azure or an HTTP server, which only a resync looks at again.
     pub external: bool,
     /// The first call that was refused.

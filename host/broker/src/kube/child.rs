@@ -102,7 +102,11 @@ pub(crate) fn is_volume_claim(resource: &Resource) -> bool {
 pub(crate) async fn watch(run: &mut Run, target: &Target) -> Option<Option<Object>> {
     let store =
         run.principal.caches.children(&run.principal.policy, &target.resource, target.namespace()).await;
-    run.effects.unwatched |= store.is_none();
+    if store.is_none() {
+        run.effects.unwatched = true;
+        run.effects.watch_failed |=
+            run.principal.caches.running_children(&target.resource, target.namespace()).is_some();
+    }
     Some(store?.get(&target.key()))
 }
 

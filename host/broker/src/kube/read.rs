@@ -26,7 +26,9 @@ async fn depend(
     if run.subscribed.insert((resource.clone(), what)) {
         run.effects.dependencies.push(subscribe(&tap, &run.subject.waker));
     }
-    run.effects.unwatched |= tap.synced().await.is_err();
+    if tap.synced().await.is_err() {
+        (run.effects.unwatched, run.effects.watch_failed) = (true, true);
+    }
     Some(tap)
 }
 

@@ -25,6 +25,8 @@ use self::verdict::{AFTER_FAILURE, Circumstances, Verdict};
 use crate::plugin::queue::{Done, Priority};
 use crate::plugin::runner::Shared;
 
+const AFTER_WATCH_FAILURE: Duration = Duration::from_secs(30);
+
 /// What is kept from one run of an object to the next.
 #[derive(Default)]
 pub struct Memory {
@@ -165,7 +167,11 @@ impl Visit<'_> {
             has_dependencies: !self.done.memory.dependencies.is_empty(),
             leaving,
             exceeded: self.exceeded,
-            resync: self.shared.host.resync,
+            resync: self.shared.host.resync.min(if effects.watch_failed {
+                AFTER_WATCH_FAILURE
+            } else {
+                Duration::MAX
+            }),
         });
         let is_retry = !verdict.is_ready() && self.done.again.is_some();
         self.record(verdict, effects, &stored, leaving).await?;
