@@ -42,6 +42,11 @@ pub fn field_manager(plugin: &str) -> String {
     format!("pintle-{plugin}")
 }
 
+/// Has the fields that a child was created with, until an apply needs to remove one.
+pub fn creating_manager(plugin: &str) -> String {
+    format!("pintle-{plugin}:create")
+}
+
 pub fn finalizer(plugin: &str) -> String {
     format!("cleanup.pintle.dev/{plugin}")
 }

@@ -118,15 +118,19 @@ impl Client {
         self.list_fields(collection, |fields| each(Object::compact(&collection.resource, fields)?)).await
     }
 
-    /// The objects that this client's field manager has written, which a copy with the same labels is not.
+    /// The objects that this client's field manager, or `MANAGER:ANY`, has written, which
+    /// a copy with the same labels is not.
     pub async fn list_own_work(
         &self,
         collection: &Collection,
         mut each: impl FnMut(Object),
     ) -> Result<(), ApiError> {
-        let signature = format!("\"manager\":{}", json!(self.field_manager));
+        let signatures = ['"', ':'].map(|end| format!("\"manager\":\"{}{end}", self.field_manager));
         let check = |fields: &Fields<'_>| {
-            if fields.get("metadata").is_some_and(|metadata| metadata.contains(&signature)) {
+            if fields
+                .get("metadata")
+                .is_some_and(|metadata| signatures.iter().any(|name| metadata.contains(name)))
+            {
                 each(Object::compact(&collection.resource, fields)?);
             }
             Ok(())

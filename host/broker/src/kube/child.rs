@@ -8,7 +8,7 @@ use pintle_api::{Error, ErrorKind, Need, json, names};
 use pintle_cluster::{ApiError, Object, Patch, Resource, Target, Written};
 use serde_json::{Map, Value, json};
 
-use super::{need, read};
+use super::{handover, need, read};
 use crate::run::Run;
 
 pub(crate) const APPLY_VERBS: &[&str] = &["get", "create", "patch"];
@@ -146,26 +146,21 @@ pub(crate) fn settle(
     Ok(written.object().clone())
 }
 
-/// Creates a child, or returns `None` if its name is taken.
+/// Creates a child, or returns `None` if its name is taken. With `for_apply`, a later apply that leaves out
+/// some of these fields removes them.
 pub(crate) async fn create(
     run: &mut Run,
     target: &Target,
     body: &Value,
-    by_apply: bool,
+    for_apply: bool,
 ) -> Result<Option<Object>, Error> {
     // Recorded first: the request may arrive although its answer does not.
     let intent = Child::new(target.to_ref());
     run.inventory.record(intent.clone())?;
     run.pace().await;
-    let client = &run.principal.client;
-    let result = if by_apply {
-        let mut body = body.clone();
-        // No stored object has version 1, and a new one ignores it.
-        body["metadata"]["resourceVersion"] = "1".into();
-        client.patch(target, Patch::Apply, &body).await
-    } else {
-        client.create(target, body).await
-    };
+    let manager = if for_apply { names::creating_manager } else { names::field_manager };
+    let result =
+        run.principal.client.with_field_manager(&manager(&run.principal.name)).create(target, body).await;
     match settle(run, "create", target, result.map(Written::Stored)) {
         Ok(stored) => Ok(Some(stored)),
         Err(error) => {
@@ -186,7 +181,11 @@ pub(crate) async fn update(
     body: &Value,
     existing: &Object,
     owned: bool,
+    may_drop_fields: bool,
 ) -> Result<Object, Error> {
+    if owned && may_drop_fields {
+        Box::pin(handover::take_created_fields(run, target, existing.meta().uid)).await?;
+    }
     if !owned {
         let (labels, annotations) = (&body["metadata"]["labels"], &body["metadata"]["annotations"]);
         let mut marks = json!({"labels": labels, "annotations": annotations});
@@ -263,9 +262,11 @@ pub(crate) async fn apply(run: &mut Run, desired: Desired) -> Result<Object, Err
         return Ok(existing);
     }
     refuse_second_form(run, target, &current.sent)?;
+    let keeps_fields =
+        handover::only_sets_values(run.inventory.get(target), &current, &existing.parse()?, &body);
     // Makes sure of room, and of an entry should the answer be lost.
     run.inventory.record(Child { unowned: !owned, ..entry(target, &existing) })?;
-    let stored = update(run, target, &body, &existing, owned).await?;
+    let stored = update(run, target, &body, &existing, owned, !keeps_fields).await?;
     run.inventory.record(applied(target, &body, &stored, owned)?)?;
     Ok(stored)
 }
@@ -289,7 +290,7 @@ pub(crate) async fn create_once(run: &mut Run, desired: Desired) -> Result<Objec
     let body = desired.marked(run)?;
     let mut found = find(run, target).await?;
     if found.is_none() {
-        found = create(run, target, &body, false).await?;
+        found = create(run, target, &body, true).await?;
     }
     if found.is_none() {
         found = read::fetch(run, target).await?;

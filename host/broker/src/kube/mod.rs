@@ -2,6 +2,7 @@
 
 pub(crate) mod child;
 mod edit;
+mod handover;
 pub(crate) mod prune;
 pub(crate) mod read;
 

@@ -143,7 +143,7 @@ pub(super) async fn apply(run: &mut Run, mut content: Content) -> Result<(), Err
         None => child::create(run, target, &body, true)
             .await
             .and_then(|stored| stored.ok_or_else(|| child::vanished(target))),
-        Some(existing) => child::update(run, target, &body, &existing.object, owned).await,
+        Some(existing) => child::update(run, target, &body, &existing.object, owned, true).await,
     };
     run.inventory.record(entry(&stored?))
 }
@@ -190,7 +190,7 @@ pub(super) async fn generate(
         None => random_text(length)?,
     };
     marks["data"] = json!({key: BASE64_STANDARD.encode(&value)});
-    // Neither request is an apply, so a later `write` to the same Secret leaves the key alone.
+    // No apply takes these fields over, so a later `write` to the same Secret leaves the key alone.
     let stored = match existing {
         None => child::create(run, &target, &marks, false).await?.ok_or_else(|| child::vanished(&target))?,
         Some(existing) => {

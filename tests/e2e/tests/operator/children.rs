@@ -184,6 +184,42 @@ async fn an_apply_neither_takes_over_nor_fights_itself() {
 }
 
 #[tokio::test]
+async fn fields_and_list_items_that_a_child_was_created_with_can_be_dropped() {
+    let cluster = Cluster::start().await;
+    cluster
+        .install(
+            &Build::of("probe"),
+            json!({"kubernetes": [rule("", &["configmaps", "secrets", "services"])]}),
+        )
+        .await;
+    let service = |ports: &[u16]| {
+        let ports: Vec<_> =
+            ports.iter().map(|port| json!({"name": format!("p{port}"), "port": port})).collect();
+        object("v1", "Service", "web", json!({"spec": {"ports": ports}}))
+    };
+    let wanting = |data: Value, ports: &[u16]| {
+        let write = json!({"do": "secrets.write", "secret": secret("login", data.clone())});
+        probe("parent", json!([apply(&config_map("child", data)), apply(&service(ports)), write]))
+    };
+    let once = json!({"do": "kube.create-once", "object": config_map("child", json!({"first": "1"}))});
+    cluster.make_ready(&probe("parent", json!([once]))).await;
+    cluster.make_ready(&wanting(json!({"a": "1", "b": "1", "c": "1"}), &[80, 81])).await;
+    let child = config_map("child", json!({}));
+    assert_eq!(cluster.get(&child).await.unwrap()["data"], json!({"a": "1", "b": "1", "c": "1"}));
+    let address = cluster.get(&service(&[])).await.unwrap()["spec"]["clusterIP"].take();
+
+    cluster.delete(&child).await;
+    cluster.until(&child, "a new child", |_| true).await;
+    cluster.make_ready(&wanting(json!({"a": "2", "b": "1", "c": "1", "d": "1"}), &[80, 81])).await;
+    cluster.make_ready(&wanting(json!({"c": "1"}), &[81])).await;
+    assert_eq!(cluster.get(&child).await.unwrap()["data"], json!({"c": "1"}));
+    assert_eq!(cluster.get(&secret("login", json!({}))).await.unwrap()["data"], json!({"c": "MQ=="}));
+    let spec = cluster.get(&service(&[])).await.unwrap()["spec"].take();
+    assert_eq!(spec["ports"], json!([{"name": "p81", "port": 81, "protocol": "TCP", "targetPort": 81}]));
+    assert_eq!(spec["clusterIP"], address);
+}
+
+#[tokio::test]
 async fn distant_children_get_no_owner_reference_and_go_with_the_finalizer() {
     let cluster = Cluster::start().await;
     cluster.create_namespace("other").await;
