@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use aws_lc_rs::digest::{Context, SHA256};
+use rustix::mm::{Advice, madvise};
 use tempfile::NamedTempFile;
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -31,6 +32,18 @@ impl Verified {
         unsafe {
             Component::deserialize_file(engine, &self.0)
         }
+    }
+}
+
+/// For a component from [`Verified::map`].
+pub fn unmap_pages(component: &Component) {
+    let image = component.image_range();
+    #[allow(unsafe_code, reason = "the range maps a file and is never written, so the same bytes come back")]
+    let outcome = unsafe {
+        madvise(image.start.cast_mut().cast(), image.end.addr() - image.start.addr(), Advice::LinuxDontNeed)
+    };
+    if let Err(error) = outcome {
+        tracing::debug!(%error, "cannot give back the pages of idle code");
     }
 }
 

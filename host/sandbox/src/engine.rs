@@ -49,6 +49,8 @@ pub fn config(layout: Layout) -> Config {
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         // Enough to see past the frames of a panic.
         .wasm_backtrace_max_frames(NonZeroUsize::new(32))
+        // Wasmtime walks frame pointers, so only a native debugger would read these tables.
+        .native_unwind_info(false)
         .wasm_memory64(false);
     if layout == Layout::Compact {
         config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(8 << 20);

@@ -115,7 +115,13 @@ impl Sandbox {
         let plugin = PluginPre::new(imports)
             .map_err(|error| invalid(&format!("it does not export pintle:plugin/reconciler ({error:#})")))?;
         let slots_needed = engine::slots_needed(component).map_err(|why| invalid(&why))?;
-        Ok(Linked { plugin, slots_needed, slots: self.slots.clone(), ticker: self.ticker.clone() })
+        Ok(Linked {
+            plugin,
+            slots_needed,
+            slots: self.slots.clone(),
+            ticker: self.ticker.clone(),
+            used: Some(std::time::Instant::now()).into(),
+        })
     }
 
     async fn with_cache<T: Send + 'static>(

@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use pintle_api::plugin::Limits;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
@@ -22,6 +24,8 @@ pub(crate) struct Linked {
     pub slots_needed: u32,
     pub slots: Arc<Semaphore>,
     pub ticker: Arc<Ticker>,
+    /// When the code was last used, unless its pages have been given back since.
+    pub used: Mutex<Option<Instant>>,
 }
 
 impl fmt::Debug for Program {
@@ -35,7 +39,7 @@ impl Program {
     ///
     /// If the pool is full the run waits, and its timeout starts afterwards.
     pub async fn run(&self, input: Input, limits: &Limits, broker: Arc<dyn Broker>) -> Report {
-        let Linked { plugin, slots_needed, slots, ticker } = &*self.0;
+        let Linked { plugin, slots_needed, slots, ticker, used } = &*self.0;
         let slots = slots.clone().acquire_many_owned(*slots_needed).await.expect("it is never closed");
         let shared = Arc::<Shared>::default();
         let guest = Guest::new(plugin.clone(), input, limits.memory, shared.clone(), ticker.clone(), slots);
@@ -49,8 +53,17 @@ impl Program {
                 None => (Err(outcome::trapped(&error, &shared.log)), false),
             },
         };
+        *used.lock() = Some(Instant::now());
         let cpu = *shared.cpu.lock();
         Report { result, exceeded, log: shared.log.text(), cpu }
+    }
+
+    /// If no run has ended for `idle`, leaves the code to the page cache, where the kernel may reclaim it first.
+    /// The next run maps what it needs again.
+    pub fn rest_after(&self, idle: Duration) {
+        if self.0.used.lock().take_if(|used| used.elapsed() >= idle).is_some() {
+            crate::cache::unmap_pages(self.0.plugin.instance_pre().component());
+        }
     }
 }
 

@@ -30,6 +30,8 @@ use crate::object;
 const DRAIN: Duration = Duration::from_secs(3);
 /// A second apart, they outlast a lease: after a longer outage, the next start looks for strays anew.
 const RECOVERY_ATTEMPTS: u32 = 15;
+/// Long enough that mapping the code again costs nothing worth counting.
+const IDLE: Duration = Duration::from_secs(5);
 /// So that one object that always hits a limit cannot hold up the rest.
 const LEAST_CONCURRENCY: usize = 2;
 
@@ -143,6 +145,7 @@ impl Runner {
     pub fn maintain(&self) -> bool {
         self.shared.queue.tidy();
         self.shared.principal.tidy();
+        self.shared.program.rest_after(IDLE);
         let refused = |store: &Arc<Store>| matches!(store.synced().now_or_never(), Some(Err(error)) if error.is_refusal());
         self.shared.kinds.iter().all(|kind| kind.stores.is_empty() || !kind.stores.iter().all(refused))
     }

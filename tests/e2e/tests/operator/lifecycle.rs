@@ -90,7 +90,7 @@ async fn an_upgrade_under_a_stream_of_edits_loses_none() {
 }
 
 #[tokio::test]
-async fn removing_a_plugin_frees_its_code() {
+async fn an_idle_plugin_holds_no_code_and_a_removed_one_no_watch() {
     let cluster = with_probe().await;
     let maps = format!("/proc/{}/maps", cluster.host().unwrap().pid());
     let has_code = || fs::read_to_string(&maps).unwrap().contains("/compiled/");
@@ -98,6 +98,15 @@ async fn removing_a_plugin_frees_its_code() {
         probe("subject", json!([apply(&config_map("child", json!({}))), crate::get_config_map("input")]));
     cluster.make_ready(&subject).await;
     assert!(has_code());
+
+    let idle = async || {
+        let smaps = fs::read_to_string(maps.replace("maps", "smaps")).unwrap();
+        let mut code = smaps.lines().skip_while(|line| !(line.contains("/compiled/") && line.contains("r-xp")));
+        let resident = code.find(|line| line.starts_with("Rss:")).unwrap();
+        resident.ends_with(" 0 kB").then_some(()).ok_or(resident.to_owned())
+    };
+    eventually("idle code leave memory", idle).await;
+    cluster.make_ready(&probe("woken", json!([{"do": "counter"}]))).await;
     cluster.pintle(&["uninstall", "probe", "--keep-objects"]).await.ok();
     eventually("the code unmapped", async || (!has_code()).then_some(()).ok_or_else(String::new)).await;
     // The audit log has a watch once it has ended: the kind, the children and the reads.
