@@ -16,8 +16,8 @@ use crate::run::Run;
 /// apply, and `now` the one that `body` and `stored` give.
 pub(super) fn only_sets_values(before: Option<&Child>, now: &Child, stored: &Value, body: &Value) -> bool {
     // The same hash of the stored fields means that `body` names the same ones, lists aside.
-    before.is_some_and(|before| (&before.uid, &before.seen) == (&now.uid, &now.seen))
-        && same_lists(stored, body)
+    let same_fields = |before: &Child| before.seen == now.seen && same_lists(stored, body);
+    before.is_some_and(|before| before.uid == now.uid && (before.sent == now.sent || same_fields(before)))
 }
 
 fn same_lists(stored: &Value, body: &Value) -> bool {
