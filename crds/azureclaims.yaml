@@ -97,6 +97,9 @@ spec:
                     - Unknown
                     - Accepted
                     type: string
+                  setsBaseline:
+                    description: Whatever Azure shows after this write is taken for its own doing.
+                    type: boolean
                   started:
                     type: string
                   verb:
@@ -151,7 +154,9 @@ spec:
               seen:
                 additionalProperties:
                   type: string
-                description: For each field that was sent, the hash of what Azure then showed there.
+                description: >-
+                  For each field that was sent, the hash of what Azure then showed there; until
+                  confirmed, of what was sent.
                 type: object
               sent:
                 description: The hash of what was last asked for. Empty after a failure.

@@ -63,6 +63,7 @@ pub async fn release(cluster: &Cluster, objects: &[Dependent], plugin: Option<&s
     if released > 0 {
         output::print([
             "Clean-up is skipped: Azure resources, and children in other namespaces, stay as they are.",
+            "So do their claims, which hold up the deletion of what is above them; see `kubectl get azureclaims`.",
         ])?;
     }
     Ok(released)

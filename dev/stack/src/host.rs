@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use pintle_emulator::Emulator;
 use rustix::process::Signal;
 
 use crate::control_plane::ControlPlane;
@@ -94,11 +95,18 @@ pub struct HostLauncher {
     dir: PathBuf,
     api_server: SocketAddr,
     token: String,
+    /// So that an identity written by hand reaches the emulator, and never Azure.
+    azure_endpoints: String,
     started: AtomicUsize,
 }
 
 impl HostLauncher {
-    pub async fn new(options: &Options, control_plane: &ControlPlane, dir: &Path) -> Result<Self> {
+    pub async fn new(
+        options: &Options,
+        control_plane: &ControlPlane,
+        emulator: &Emulator,
+        dir: &Path,
+    ) -> Result<Self> {
         let client = &control_plane.client;
         fs::write(
             dir.join(FEDERATED_TOKEN),
@@ -110,6 +118,7 @@ impl HostLauncher {
             dir: dir.to_owned(),
             api_server: control_plane.address(),
             token: seed::host_token(client, &[]).await?,
+            azure_endpoints: seed::azure_endpoints(emulator).to_string(),
             started: AtomicUsize::new(0),
         })
     }
@@ -133,6 +142,7 @@ impl HostLauncher {
             .envs(env::vars_os().filter(|(name, _)| is_inherited(name)))
             .env("KUBECONFIG", kubeconfig)
             .env("AZURE_FEDERATED_TOKEN_FILE", self.dir.join(FEDERATED_TOKEN))
+            .env("PINTLE_AZURE_ENDPOINTS", &self.azure_endpoints)
             .envs(options.env);
         if let Some(bytes) = options.address_space_limit {
             limit_address_space(&mut command, bytes);

@@ -61,7 +61,6 @@ pub async fn azure_identity(client: &Client, emulator: &Emulator, dir: &Path) ->
         "metadata": {"name": CLIENT_SECRET_NAME, "namespace": NAMESPACE},
         "stringData": {CLIENT_SECRET_KEY: client_secret},
     });
-    let url = emulator.url();
     let identity = json!({
         "apiVersion": "pintle.dev/v1alpha1",
         "kind": "AzureIdentity",
@@ -71,13 +70,18 @@ pub async fn azure_identity(client: &Client, emulator: &Emulator, dir: &Path) ->
             "tenantId": TENANT_ID,
             "clientId": CLIENT_ID,
             "auth": {"clientSecret": {"name": CLIENT_SECRET_NAME, "key": CLIENT_SECRET_KEY}},
-            "endpoints": {"resourceManager": url, "authority": url, "audience": url, "caBundle": emulator.ca_pem()},
+            "endpoints": azure_endpoints(emulator),
             "namespaces": ["*"],
             "clusterScoped": true,
         },
     });
     apply(client, &secret).await?;
     apply(client, &identity).await
+}
+
+pub fn azure_endpoints(emulator: &Emulator) -> Value {
+    let url = emulator.url();
+    json!({"resourceManager": url, "authority": url, "audience": url, "caBundle": emulator.ca_pem()})
 }
 
 /// A token of the host's ServiceAccount. With no `audiences`, it is for the API server.

@@ -73,7 +73,7 @@ impl Stack {
 
         seed::host_objects(&control_plane).await?;
         seed::azure_identity(&control_plane.client, &emulator, dir).await?;
-        let host_launcher = HostLauncher::new(&options, &control_plane, dir).await?;
+        let host_launcher = HostLauncher::new(&options, &control_plane, &emulator, dir).await?;
         let host = options.host.map(|host| host_launcher.start(host)).transpose()?;
         control_plane.until_controllers_run().await?;
 

@@ -117,15 +117,15 @@ impl Client {
 
     /// Every member of a collection, or an error; never a part of them.
     pub async fn list(&self, collection: &ArmId, api_version: &str) -> Result<Vec<Value>, Error> {
-        self.pages(collection, api_version, &[]).await
+        self.pages(collection, api_version, |_| false).await
     }
 
-    /// A first answer whose status is in `empty` means that there are no members.
+    /// A first answer that `is_empty` picks means that there are no members.
     pub(crate) async fn pages(
         &self,
         collection: &ArmId,
         api_version: &str,
-        empty: &[u16],
+        is_empty: fn(&Answer) -> bool,
     ) -> Result<Vec<Value>, Error> {
         let mut request = self.request(Method::GET, collection, None, api_version)?;
         let (mut members, mut bytes) = (Vec::new(), 0);
@@ -133,7 +133,7 @@ impl Client {
             let (mut answer, size) = self.read(&request).await?;
             match answer.status {
                 200..300 => bytes += size,
-                status if page == 0 && empty.contains(&status) => return Ok(members),
+                _ if page == 0 && is_empty(&answer) => return Ok(members),
                 _ => return Err(answer.error(&request.doing)),
             }
             let Some(Value::Array(items)) = answer.body.get_mut("value") else {

@@ -6,7 +6,7 @@ use pintle_api::azure::{ArmId, Progress, Record, Verb};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::answer::Resource;
+use crate::answer::{Answer, Resource};
 use crate::operation::{State, begin, pending};
 use crate::policy::Level;
 use crate::{Client, Policy};
@@ -73,6 +73,13 @@ impl Options {
     }
 }
 
+/// An account of one kind refuses to list the contents of another. No other refusal shows that it is empty.
+fn is_other_kind(answer: &Answer) -> bool {
+    answer.status == 400
+        && (answer.code() == "FeatureNotSupportedForAccount"
+            || answer.error("").message.contains("not supported for this account"))
+}
+
 impl Client {
     /// The ids of what would go with a resource.
     pub(crate) async fn contents(
@@ -83,8 +90,7 @@ impl Client {
     ) -> Result<Vec<String>, Error> {
         let mut members = Vec::new();
         for collection in options.collections(id)? {
-            // An account of one kind refuses to list the contents of another.
-            members.extend(self.pages(&collection, api_version, &[400, 404]).await?);
+            members.extend(self.pages(&collection, api_version, is_other_kind).await?);
         }
         if let Some(group) = id.group().filter(|_| id.is_group() || options.contents.is_none()) {
             let everything = ArmId::parse_collection(&format!("{group}/resources"))?;

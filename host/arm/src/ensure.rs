@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::answer::{LOOK_AGAIN, Resource};
 use crate::operation::{State, begin, pending};
 use crate::policy::{IF_EXISTS, Level};
-use crate::{HashKey, Policy, body};
+use crate::{HashKey, Policy, body, origin};
 
 /// The ways of one resource type.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -139,7 +139,14 @@ impl Case<'_> {
                     wait,
                 )
             }
-            _ => Step::Write(self.writing(Origin::Created), desired.body.clone()),
+            _ => {
+                let is_respelled = |pointer: &str| desired.options.shown_at.contains_key(pointer);
+                let seen = origin::marks(&desired.visible(), is_respelled, self.key);
+                Step::Write(
+                    Record { confirmed: false, seen, ..self.writing(Origin::Created) },
+                    desired.body.clone(),
+                )
+            }
         }
     }
 
@@ -172,10 +179,27 @@ impl Case<'_> {
                 }
             }
             Some(record) if record.sent != self.sent => self.write(origin, shown),
-            Some(_) if self.accepted_write().is_some() => Step::Rest(Some(self.at_rest(origin, shown))),
+            Some(_) if self.accepted_write().is_some() => self.settle(origin, shown),
             Some(record) if record.operation.is_none() && record.seen == self.seen(shown) => Step::Rest(None),
             Some(_) => self.write(origin, shown),
         }
+    }
+
+    /// What Azure shows after our write is the baseline of drift. But someone may have changed it since, so a
+    /// value that is not as desired counts as Azure's own only once it has outlasted a second write.
+    fn settle(&self, origin: Origin, shown: &Value) -> Step {
+        let is_suspect =
+            |pointer: &String| pointer.starts_with("/tags/") || body::at(shown, pointer).is_some();
+        if self.operation().is_some_and(|write| write.sets_baseline)
+            || !self.desired.differences(shown).iter().any(is_suspect)
+        {
+            return Step::Rest(Some(self.at_rest(origin, shown)));
+        }
+        let mut again = self.write(origin, shown);
+        if let Step::Write(Record { operation: Some(write), .. }, _) = &mut again {
+            write.sets_baseline = true;
+        }
+        again
     }
 
     fn wait_for(&self, state: &str) -> Step {

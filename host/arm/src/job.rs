@@ -11,7 +11,7 @@ use crate::answer::{Answer, Resource};
 use crate::client::{Failure, Request, is_absent};
 use crate::ensure::{Desired, Mode, after_failure};
 use crate::operation::{Poll, pending};
-use crate::{Client, HashKey, delete, ensure};
+use crate::{Client, HashKey, delete, ensure, origin};
 
 /// Where one record is kept.
 #[async_trait::async_trait]
@@ -53,6 +53,9 @@ impl Job<'_> {
             }
         }
         let mut observed = self.client.get(self.id, self.api_version).await?;
+        if self.disown_stranger(record.as_ref(), observed.as_ref()).await? {
+            record = None;
+        }
         // A change whose end nobody saw, and that does not show, may have failed.
         if let (true, Some(record), Some(resource)) = (expired, &mut record, &observed)
             && record.confirmed
@@ -86,8 +89,28 @@ impl Job<'_> {
             }
             has_written = true;
             record = self.ledger.record().cloned();
+            // Nobody has had the time to change it.
+            record
+                .iter_mut()
+                .flat_map(|record| &mut record.operation)
+                .for_each(|write| write.sets_baseline = true);
             observed = self.client.get(self.id, self.api_version).await?;
         }
+    }
+
+    /// Gives up the record, and returns true, if someone else made the resource while our creation was in doubt.
+    async fn disown_stranger(
+        &mut self,
+        record: Option<&Record>,
+        observed: Option<&Resource>,
+    ) -> Result<bool, Error> {
+        let is_stranger = record
+            .zip(observed)
+            .is_some_and(|(record, resource)| origin::is_stranger(record, &resource.body, self.key));
+        if is_stranger {
+            self.ledger.release().await?;
+        }
+        Ok(is_stranger)
     }
 
     async fn write(
@@ -188,6 +211,9 @@ impl Job<'_> {
             None => {}
         }
         let observed = self.client.get(self.id, self.api_version).await?;
+        if self.disown_stranger(Some(&record), observed.as_ref()).await? {
+            return Ok(());
+        }
         let next = match delete::step(self.id, &record, observed.as_ref(), Timestamp::now()) {
             delete::Step::Release => return self.ledger.release().await,
             delete::Step::Wait(error) => return Err(error),
@@ -197,7 +223,16 @@ impl Job<'_> {
         if observed.is_some() && !with_contents {
             let advice =
                 format!("delete them, or set {}: \"true\" to delete them with it", names::DELETE_CONTENTS);
-            self.refuse_contents(self.client.contents(self.id, self.api_version, options).await?, &advice)?;
+            let unsure = |error: Error| Error {
+                message: format!(
+                    "cannot tell whether {} is empty, so it stays; {} skips the check: {error}",
+                    self.id,
+                    names::DELETE_CONTENTS
+                ),
+                ..error
+            };
+            let contents = self.client.contents(self.id, self.api_version, options).await.map_err(unsure)?;
+            self.refuse_contents(contents, &advice)?;
         }
         let request = self.client.request(Method::DELETE, self.id, None, self.api_version)?;
         // Nothing is claimed below a resource that is marked, so the second look is the last one needed.
@@ -233,7 +268,8 @@ impl Job<'_> {
     }
 
     async fn refuse_claims_below(&self) -> Result<(), Error> {
-        self.refuse_contents(self.ledger.claims_below().await?, "it goes once their objects are deleted")
+        let advice = "it goes once their objects are deleted; if one is gone already, `kubectl delete azureclaim NAME`";
+        self.refuse_contents(self.ledger.claims_below().await?, advice)
     }
 
     fn refuse_contents(&self, mut contents: Vec<String>, advice: &str) -> Result<(), Error> {

@@ -19,6 +19,7 @@ pub mod ensure;
 mod job;
 mod key;
 mod operation;
+mod origin;
 mod policy;
 mod token;
 

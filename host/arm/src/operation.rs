@@ -54,7 +54,7 @@ pub fn patience(since: Timestamp) -> Duration {
 }
 
 pub(crate) fn begin(verb: Verb, now: Timestamp) -> Operation {
-    Operation { verb, progress: Progress::Unknown, started: now, monitor: None }
+    Operation { verb, progress: Progress::Unknown, started: now, monitor: None, sets_baseline: false }
 }
 
 pub(crate) fn pending(operation: &Operation, id: &ArmId, asked: Option<Duration>) -> Error {

@@ -25,6 +25,7 @@ use std::sync::Arc;
 pub use azure::Azure;
 pub use gate::Gate;
 pub use kube::prune::find_children;
+use pintle_api::azure::Endpoints;
 use pintle_cluster::{Client, Discovery};
 pub use principal::{KindRules, Principal, Setup};
 pub use run::{Effects, Subject};
@@ -40,9 +41,10 @@ pub struct Broker {
 }
 
 impl Broker {
-    pub fn new(host: Client, namespace: &str) -> Arc<Self> {
+    /// `azure_endpoints` stand in for the cloud of any identity that has no endpoints of its own.
+    pub fn new(host: Client, namespace: &str, azure_endpoints: Option<Endpoints>) -> Arc<Self> {
         Arc::new(Self {
-            azure: Azure::start(host.clone(), namespace),
+            azure: Azure::start(host.clone(), namespace, azure_endpoints),
             discovery: Discovery::new(host.clone()),
             http: http::Http::default(),
             namespace: namespace.to_owned(),

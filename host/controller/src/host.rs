@@ -44,7 +44,7 @@ impl Host {
         Ok(Arc::new(Self {
             required_keys: keys.collect::<Result<_>>()?,
             sandbox: sandbox.context("cannot start the sandbox; is --cache-dir writable?")?,
-            broker: Broker::new(client, &args.namespace),
+            broker: Broker::new(client, &args.namespace, args.azure_endpoints.clone()),
             artifacts: pintle_oci::Cache::new(args.cache_dir.join("artifacts")),
             resync: args.resync,
             shared_runs: Arc::new(Semaphore::new(SHARED_RUNS)),

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use pintle_api::azure::Endpoints;
 use pintle_api::{names, quantity};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -40,6 +41,9 @@ struct Args {
     /// Run only plugins signed by the cosign key in this PEM file, or by another given this way
     #[arg(long, value_name = "FILE")]
     require_signature: Vec<PathBuf>,
+    /// Where to find Azure for every AzureIdentity without `endpoints`, shaped like that field
+    #[arg(long, env = "PINTLE_AZURE_ENDPOINTS", value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Endpoints>(text))]
+    azure_endpoints: Option<Endpoints>,
     #[command(subcommand)]
     command: Option<Command>,
 }

@@ -72,7 +72,7 @@ pub struct Record {
     /// The hash of what was last asked for. Empty after a failure.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub sent: String,
-    /// For each field that was sent, the hash of what Azure then showed there.
+    /// For each field that was sent, the hash of what Azure then showed there; until confirmed, of what was sent.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub seen: BTreeMap<String, String>,
     /// Recognises the secret values that were sent, should Azure repeat one.
@@ -105,6 +105,9 @@ pub struct Operation {
     pub started: jiff::Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub monitor: Option<Monitor>,
+    /// Whatever Azure shows after this write is taken for its own doing.
+    #[serde(default, rename = "setsBaseline", skip_serializing_if = "is_false")]
+    pub sets_baseline: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -157,6 +157,15 @@ impl AzureIdentitySpec {
         }
     }
 
+    /// Puts `endpoints` in place of the cloud, unless the identity has its own.
+    #[must_use]
+    pub fn or_at(self, endpoints: Option<&Endpoints>) -> Self {
+        match endpoints.filter(|_| self.endpoints.is_none()) {
+            Some(endpoints) => Self { cloud: None, endpoints: Some(endpoints.clone()), ..self },
+            None => self,
+        }
+    }
+
     pub fn endpoints(&self) -> Endpoints {
         let (manager, authority, audience) = match self.cloud.unwrap_or(Cloud::AzurePublic) {
             Cloud::AzurePublic => ("azure.com", "microsoftonline.com", "windows.net"),
@@ -222,6 +231,18 @@ mod tests {
         assert!(spec(json!({})).covers(None, &group(GUID).unwrap()));
         assert!(!spec(json!({})).covers(None, &group(&GUID.replace('0', "1")).unwrap()));
         assert!(!spec(json!({"scopes": []})).covers(None, &group(GUID).unwrap()));
+    }
+
+    #[test]
+    fn the_hosts_endpoints_replace_any_cloud_but_not_an_identitys_own() {
+        let at = |url: &str| {
+            spec(json!({"endpoints": {"resourceManager": url, "authority": url, "audience": url}}))
+        };
+        let (hosts, own) = (at("https://host.test"), at("https://own.test"));
+        for given in [spec(json!({})), spec(json!({"cloud": "AzureChina"}))] {
+            assert_eq!(given.or_at(hosts.endpoints.as_ref()), hosts);
+        }
+        assert_eq!(own.clone().or_at(hosts.endpoints.as_ref()), own);
     }
 
     #[test]

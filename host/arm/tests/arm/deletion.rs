@@ -74,3 +74,22 @@ async fn a_deletion_that_cannot_be_done_keeps_the_claim() {
         assert_eq!(ledger.record, before);
     }
 }
+
+#[tokio::test]
+async fn contents_that_cannot_be_listed_count_as_none_only_for_another_kind_of_account() {
+    let rig = Rig::start().await;
+    let mut ledger = rig.create(STORAGE, &storage()).await;
+    let options =
+        Options { contents: Some(vec!["blobServices/default/containers".into()]), ..Options::default() };
+    for (status, code, deleted) in [
+        (400, "InvalidApiVersionParameter", false),
+        (404, "ResourceNotFound", false),
+        (400, "FeatureNotSupportedForAccount", true),
+    ] {
+        rig.fault(
+            json!({"path": "containers$", "status": status, "times": 1, "body": {"error": {"code": code}}}),
+        );
+        let result = rig.delete(STORAGE, &mut ledger, &options).await;
+        assert_eq!((result.is_ok(), rig.shown(STORAGE).is_none()), (deleted, deleted), "{code}");
+    }
+}

@@ -9,10 +9,12 @@ use crate::rig::{Memory, Rig, SERVER, STORAGE, desired, finish, id, policy, serv
 async fn every_style_of_operation_takes_one_put_and_then_rests() {
     let rig = Rig::start().await;
     let cosmos = json!({"databaseAccountOfferType": "Standard", "locations": [{"locationName": "westus"}]});
+    let mut database = desired(json!({"location": "westus", "sku": {"name": "S1"}}));
+    database.options.shown_at.insert("/sku/name".into(), "/properties/requestedServiceObjectiveName".into());
     for (rest, wanted) in [
         (STORAGE, storage()),
         (SERVER, server("hunter22")),
-        (&format!("{SERVER}/databases/db"), desired(json!({"location": "westus", "sku": {"name": "S1"}}))),
+        (&format!("{SERVER}/databases/db"), database),
         (
             "/providers/Microsoft.DocumentDB/databaseAccounts/docs",
             desired(json!({"location": "westus", "properties": cosmos})),
@@ -186,4 +188,33 @@ async fn a_long_action_is_followed_to_its_end() {
     rig.create(rest, &desired(json!({"location": "westus"}))).await;
     finish(async || rig.job(&id(rest), &mut ledger).act("restart", None, &[], "").await).await.unwrap();
     assert_eq!((rig.sent("POST", "restart").len(), ledger.record.unwrap().operation), (1, None));
+}
+
+#[tokio::test]
+async fn what_someone_else_made_after_a_failed_creation_is_neither_written_nor_deleted() {
+    let rig = Rig::start().await;
+    rig.fault(json!({"method": "PUT", "status": 503, "times": 1}));
+    let mut ledger = Memory::default();
+    rig.ensure(STORAGE, &mut ledger, &storage()).await.unwrap_err();
+    let mut deleted_first = Memory { record: ledger.record.clone(), ..Memory::default() };
+    let mut theirs = storage();
+    theirs.body["sku"]["name"] = "Premium_LRS".into();
+    rig.create(STORAGE, &theirs).await;
+
+    assert_eq!(
+        rig.ensure(STORAGE, &mut ledger, &storage()).await.unwrap_err().reason,
+        "ExistingResourceDiffers"
+    );
+    rig.delete(STORAGE, &mut deleted_first, &Default::default()).await.unwrap();
+    assert_eq!((ledger.record, deleted_first.record), (None, None));
+    assert_eq!(rig.shown(STORAGE).unwrap()["sku"]["name"], "Premium_LRS");
+}
+
+#[tokio::test]
+async fn a_change_before_the_first_look_does_not_become_the_baseline() {
+    let rig = Rig::start().await;
+    let mut ledger = Memory::default();
+    rig.job(&id(STORAGE), &mut ledger).ensure(&storage()).await.unwrap_err();
+    rig.meddle(STORAGE, json!({"tags": {"a": "other"}})).await;
+    assert_eq!(rig.ensure(STORAGE, &mut ledger, &storage()).await.unwrap()["tags"]["a"], "1");
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use k8s_openapi::api::core::v1::Secret;
 use parking_lot::Mutex;
-use pintle_api::azure::{Auth, AzureIdentity, AzureIdentitySpec};
+use pintle_api::azure::{Auth, AzureIdentity, AzureIdentitySpec, Endpoints};
 use pintle_api::{Error, ErrorKind, names};
 use pintle_arm::{Budgets, Credential};
 use pintle_cluster::{
@@ -44,6 +44,8 @@ pub(super) struct Namespace {
 pub(super) struct Identities {
     pub host: Client,
     host_namespace: String,
+    /// For identities that name none.
+    endpoints: Option<Endpoints>,
     pub store: Store,
     /// An identity, or a Secret in the host's namespace, changed.
     pub changed: Arc<Notify>,
@@ -91,12 +93,13 @@ impl Namespace {
 }
 
 impl Identities {
-    pub fn start(host: Client, host_namespace: &str) -> Self {
+    pub fn start(host: Client, host_namespace: &str, endpoints: Option<Endpoints>) -> Self {
         let changed = Arc::default();
         Self {
             store: Store::start(host.clone(), Collection::new(resource(), None, ""), notifying(&changed)),
             host,
             host_namespace: host_namespace.to_owned(),
+            endpoints,
             changed,
             users: Topics::default(),
             secrets: OnceLock::new(),
@@ -201,15 +204,15 @@ impl Identities {
         }
         let about =
             |error: Error| Error { message: format!("AzureIdentity {}: {error}", identity.name), ..error };
-        let credential = self.credential(&identity.spec).await.map_err(about)?;
+        let spec = identity.spec.clone().or_at(self.endpoints.as_ref());
+        let credential = self.credential(&spec).await.map_err(about)?;
         // Runs that got here together share one client, and so one token.
         let mut clients = self.clients.lock();
         if let Some((_, client)) = clients.get(&identity.name).filter(current) {
             return Ok(client.clone());
         }
-        let client = Arc::new(
-            pintle_arm::Client::new(&identity.spec, credential, self.budgets.clone()).map_err(about)?,
-        );
+        let client =
+            Arc::new(pintle_arm::Client::new(&spec, credential, self.budgets.clone()).map_err(about)?);
         clients.insert(identity.name.clone(), (revision, client.clone()));
         Ok(client)
     }

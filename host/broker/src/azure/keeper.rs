@@ -52,8 +52,10 @@ async fn tend(azure: &Azure, identity: &Identity) -> Result<bool, Error> {
         let Some(first) = claims.first() else {
             return identities.set_finalizer(&identity.object, false).await.map(|()| true);
         };
-        let message =
-            format!("it stays while claims use it, such as {}; delete their objects", first.describe());
+        let message = format!(
+            "it stays while claims use it, such as {}; delete their objects, or the claim if its object is gone",
+            first.describe()
+        );
         (State::Waiting, "InUse".to_owned(), message)
     } else {
         match identities.credential(&identity.spec).await {

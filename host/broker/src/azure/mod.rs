@@ -19,6 +19,7 @@ mod tenancy;
 use std::sync::Arc;
 
 use pintle_api::Error;
+use pintle_api::azure::Endpoints;
 use pintle_cluster::Client;
 
 pub(crate) use self::calls::release_claims;
@@ -40,8 +41,8 @@ pub struct RegistryToken {
 
 impl Azure {
     /// Called once, inside the runtime. `host` is the host's own account, not fenced.
-    pub fn start(host: Client, namespace: &str) -> Arc<Self> {
-        let identities = Identities::start(host.clone(), namespace);
+    pub fn start(host: Client, namespace: &str, endpoints: Option<Endpoints>) -> Arc<Self> {
+        let identities = Identities::start(host.clone(), namespace, endpoints);
         let azure = Arc::new(Self { identities, claims: Claims::new(host, namespace) });
         tokio::spawn(keeper::run(azure.clone()));
         azure

@@ -101,7 +101,8 @@ async fn an_idle_plugin_holds_no_code_and_a_removed_one_no_watch() {
 
     let idle = async || {
         let smaps = fs::read_to_string(maps.replace("maps", "smaps")).unwrap();
-        let mut code = smaps.lines().skip_while(|line| !(line.contains("/compiled/") && line.contains("r-xp")));
+        let mut code =
+            smaps.lines().skip_while(|line| !(line.contains("/compiled/") && line.contains("r-xp")));
         let resident = code.find(|line| line.starts_with("Rss:")).unwrap();
         resident.ends_with(" 0 kB").then_some(()).ok_or(resident.to_owned())
     };
