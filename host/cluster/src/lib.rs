@@ -10,6 +10,7 @@ mod discovery;
 mod error;
 mod fence;
 mod object;
+mod packed;
 mod resource;
 mod socket;
 mod store;

@@ -30,7 +30,7 @@ pub struct Object {
     /// The resourceVersion, or 0 where a server does not use integers.
     pub version: u64,
     /// Where the metadata is in `json`.
-    metadata: (u32, u32),
+    pub(crate) metadata: (u32, u32),
 }
 
 impl Object {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use pintle_api::selector::Selector;
 
+use crate::packed::{Packed, Packer};
 use crate::watch::{Event, Feed};
 use crate::{ApiError, Client, Collection, Object, Written};
 
@@ -61,12 +62,12 @@ impl Store {
     }
 
     pub fn get(&self, key: &str) -> Option<Object> {
-        self.shared.contents.read().objects.get(key).map(|entry| entry.object.clone())
+        self.shared.contents.read().objects.get(key).map(|entry| entry.object.unpack())
     }
 
     /// Everything, in no order.
     pub fn objects(&self) -> Vec<Object> {
-        self.shared.contents.read().objects.values().map(|entry| entry.object.clone()).collect()
+        self.shared.contents.read().objects.values().map(|entry| entry.object.unpack()).collect()
     }
 
     /// Takes in the answer to a write, or to a live read, ahead of the watch.
@@ -94,10 +95,11 @@ struct Contents {
     /// Counts the lists begun.
     round: u32,
     has_synced: bool,
+    packer: Packer,
 }
 
 struct Entry {
-    object: Object,
+    object: Packed,
     /// The last round in which the object was seen.
     round: u32,
 }
@@ -129,14 +131,14 @@ impl Contents {
             held.version < object.version || Some(held.meta().uid) == uid.as_deref() || object.version == 0
         };
         match self.objects.get(key) {
-            Some(entry) if is_outdated(&entry.object) => {}
+            Some(entry) if is_outdated(&entry.object.unpack()) => {}
             // The watch has yet to bring it.
             None if matches && is_ahead => {}
             _ => return None,
         }
         self.departed.insert(key.into(), Departure { version: object.version, uid });
         let (key, entry) = self.objects.remove_entry(key)?;
-        Some(Change { key, old: Some(entry.object), new: None, initial: false })
+        Some(Change { key, old: Some(entry.object.unpack()), new: None, initial: false })
     }
 
     fn take(&mut self, event: Event) -> Vec<Change> {
@@ -167,7 +169,8 @@ impl Contents {
             }
             Event::Put(object) => {
                 self.version = object.version;
-                self.put(&object.meta().key(), object.clone()).into_iter().collect()
+                let key = object.meta().key();
+                self.put(&key, object).into_iter().collect()
             }
             Event::Deleted(object) => {
                 self.version = object.version;
@@ -178,7 +181,7 @@ impl Contents {
                 if self.departed.get(&key).is_some_and(|departure| departure.version <= object.version) {
                     self.departed.remove(&key);
                 }
-                let old = self.objects.remove(&key).map_or(object, |entry| entry.object);
+                let old = self.objects.remove(&key).map_or(object, |entry| entry.object.unpack());
                 vec![Change { key, old: Some(old), new: None, initial: false }]
             }
             Event::Refused => self.remove_where(|_| true),
@@ -201,14 +204,15 @@ impl Contents {
             }
         }
         let key = self.objects.get_key_value(key).map_or_else(|| key.into(), |(key, _)| key.clone());
-        let old = self.objects.insert(key.clone(), Entry { object: object.clone(), round });
-        Some(Change { key, old: old.map(|entry| entry.object), new: Some(object), initial })
+        let packed = self.packer.pack(&object, self.objects.values().map(|entry| &entry.object));
+        let old = self.objects.insert(key.clone(), Entry { object: packed, round });
+        Some(Change { key, old: old.map(|entry| entry.object.unpack()), new: Some(object), initial })
     }
 
     fn remove_where(&mut self, gone: impl Fn(&Entry) -> bool) -> Vec<Change> {
         let removed = self.objects.extract_if(|_, entry| gone(entry));
         removed
-            .map(|(key, entry)| Change { key, old: Some(entry.object), new: None, initial: false })
+            .map(|(key, entry)| Change { key, old: Some(entry.object.unpack()), new: None, initial: false })
             .collect()
     }
 }

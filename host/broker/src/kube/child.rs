@@ -254,7 +254,7 @@ pub(crate) async fn apply(run: &mut Run, desired: Desired) -> Result<Object, Err
     }
     let existing = found.ok_or_else(|| vanished(target))?;
     let owned = check_owner(run, target, &existing, &["patch"]).await?;
-    let body = if owned { marked? } else { desired.body.clone() };
+    let body = if owned { marked? } else { desired.body };
 
     let current = applied(target, &body, &existing, owned)?;
     if run.inventory.get(target) == Some(&current) {
