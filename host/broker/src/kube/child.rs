@@ -158,9 +158,17 @@ pub(crate) async fn create(
     let intent = Child::new(target.to_ref());
     run.inventory.record(intent.clone())?;
     run.pace().await;
-    let manager = if for_apply { names::creating_manager } else { names::field_manager };
-    let result =
-        run.principal.client.with_field_manager(&manager(&run.principal.name)).create(target, body).await;
+    let client = &run.principal.client;
+    let result = if !for_apply {
+        client.create(target, body).await
+    } else if run.authorize(&super::need_to_post(target)).is_ok() {
+        client.with_field_manager(&names::creating_manager(&run.principal.name)).create(target, body).await
+    } else {
+        // A rule with names lets only an apply create. No stored object has version 1, and a new one ignores it.
+        let mut body = body.clone();
+        body["metadata"]["resourceVersion"] = "1".into();
+        client.patch(target, Patch::Apply, &body).await
+    };
     match settle(run, "create", target, result.map(Written::Stored)) {
         Ok(stored) => Ok(Some(stored)),
         Err(error) => {

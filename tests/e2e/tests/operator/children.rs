@@ -220,6 +220,17 @@ async fn fields_and_list_items_that_a_child_was_created_with_can_be_dropped() {
 }
 
 #[tokio::test]
+async fn a_grant_for_one_name_is_enough_to_create_that_child() {
+    let cluster = Cluster::start().await;
+    let mut named = rule("", &["configmaps"]);
+    named["resourceNames"] = json!(["child"]);
+    cluster.install(&Build::of("probe"), json!({"kubernetes": [named]})).await;
+    let child = config_map("child", json!({"key": "value"}));
+    cluster.make_ready(&probe("parent", json!([apply(&child)]))).await;
+    assert_eq!(cluster.get(&child).await.unwrap()["data"], child["data"]);
+}
+
+#[tokio::test]
 async fn distant_children_get_no_owner_reference_and_go_with_the_finalizer() {
     let cluster = Cluster::start().await;
     cluster.create_namespace("other").await;
