@@ -60,7 +60,10 @@ async fn a_run_sees_its_own_writes_however_late_the_watch_is() {
         bench.list("v1", "ConfigMap", "by=maker").await[0]["metadata"]["uid"],
         stored["status"]["inventory"][0]["uid"]
     );
-    assert_eq!(proxy.log(|request| request.method == "POST" && request.is_about("configmaps")).len(), 1);
+    let is_made = |request: &Exchange| {
+        request.method == "POST" && request.json()["metadata"]["labels"]["by"] == "maker"
+    };
+    assert_eq!(proxy.log(is_made).len(), 1);
     assert_eq!(proxy.log(|request| request.status == Some(409) && request.plugin.is_some()).len(), 0);
 }
 
@@ -115,7 +118,11 @@ async fn a_lost_answer_leaves_no_duplicate_and_no_stray() {
 
     // The spec changes before the retry. In the second round, no status can be stored until then either.
     for (first, second, no_status) in [("one", "two", false), ("three", "four", true)] {
-        let held = proxy.once(Fault::HoldAnswer, move |request| creates(request) && request.is_about(first));
+        // A create has the name in its body, and any other write in its path.
+        let writes_first = move |request: &Exchange| {
+            creates(request) && (request.is_about(first) || request.json()["metadata"]["name"] == first)
+        };
+        let held = proxy.once(Fault::HoldAnswer, writes_first);
         let blocked = no_status.then(|| proxy.once(Fault::Drop, writes_status));
         bench.apply(&probe("a", json!([apply(first, json!({}))]))).await;
         held.until_hits(1).await;
@@ -126,12 +133,7 @@ async fn a_lost_answer_leaves_no_duplicate_and_no_stray() {
         bench.until_ready(&edited).await;
         bench.until_children(&[second]).await;
         assert!(blocked.is_none_or(|blocked| blocked.hits() == 1));
-        assert!(
-            proxy
-                .log(|request| request.is_write() && request.is_about(first))
-                .iter()
-                .all(Exchange::succeeded)
-        );
+        assert!(proxy.log(writes_first).iter().all(Exchange::succeeded));
     }
 }
 
