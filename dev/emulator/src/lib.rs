@@ -55,8 +55,12 @@ pub enum Error {
     Certificate(#[from] rcgen::Error),
     #[error("the emulator cannot set up TLS")]
     Tls(#[from] rustls::Error),
-    #[error("invalid fault: {0}; a fault has a status, and may have method, path, headers, body and times")]
+    #[error(
+        "invalid fault: {0}; a fault has a status or an answer, and may have method, path, headers, body, times and carryOut"
+    )]
     Fault(String),
+    #[error("the emulator cannot change the resource: {0}")]
+    Change(String),
 }
 
 /// A running emulator. It stops, and closes its connections, when dropped.
@@ -77,7 +81,8 @@ impl Emulator {
         let entra = entra::Entra::new(&url);
         let admin_token = entra.admin_token().to_owned();
         let arm = arm::Arm::new(&url, options);
-        let cloud = Arc::new(Mutex::new(Cloud { entra, arm, control: control::Control::default() }));
+        let cloud =
+            Arc::new(Mutex::new(Cloud { entra, arm, stand_in: None, control: control::Control::default() }));
         let server = tokio::spawn(server::serve(listener, tls, cloud.clone()));
         Ok(Self { url, ca_pem, admin_token, cloud, server })
     }
@@ -122,11 +127,29 @@ impl Emulator {
         self.cloud.lock().arm.resources()
     }
 
-    /// Answers matching ARM calls as told: `{method, path, status, headers, body, times}`.
+    /// Answers matching ARM calls as told: `{method, path, status, headers, body, times, carryOut, answer}`.
+    /// `answer` is `drop` or `hold`; with no `status`, the call is carried out first.
     pub fn add_fault(&self, fault: Value) -> Result<(), Error> {
         self.cloud.lock().control.add_fault(fault)
     }
 
+    /// Merges a patch into a resource as Azure itself would: unchecked, at once, and not in the log.
+    pub fn change(&self, id: &str, patch: Value) -> Result<(), Error> {
+        self.cloud.lock().arm.impose(id, &patch).map_err(|refusal| Error::Change(refusal.body.to_string()))
+    }
+
+    /// Removes a resource and what it holds in the same way.
+    pub fn remove(&self, id: &str) -> Result<(), Error> {
+        self.change(id, Value::Null)
+    }
+
+    /// Puts a function in ARM's place, behind the token check: `{method, path, query, body}` in, and
+    /// `{status, headers, body}` out.
+    pub fn stand_in(&self, answer: impl FnMut(&Value) -> Value + Send + 'static) {
+        self.cloud.lock().stand_in = Some(Box::new(answer));
+    }
+
+    /// Also releases the answers that are being held.
     pub fn clear_faults(&self) {
         self.cloud.lock().control.clear_faults();
     }
@@ -141,6 +164,7 @@ impl Drop for Emulator {
 struct Cloud {
     entra: entra::Entra,
     arm: arm::Arm,
+    stand_in: Option<control::StandIn>,
     control: control::Control,
 }
 
@@ -152,8 +176,11 @@ impl Cloud {
         if let Some(reply) = self.entra.answer(call) {
             return reply;
         }
-        let reply = self.control.fault_for(call).unwrap_or_else(|| match self.entra.caller(call) {
-            Ok(caller) => self.arm.answer(call, &caller),
+        let reply = self.control.intercept(call, || match self.entra.caller(call) {
+            Ok(caller) => match &mut self.stand_in {
+                Some(stand_in) => control::ask(stand_in, call),
+                None => self.arm.answer(call, &caller),
+            },
             Err(refusal) => refusal,
         });
         self.control.record(call, &reply);

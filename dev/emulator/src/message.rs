@@ -1,9 +1,12 @@
 //! A request that has been read whole, and its answer.
 
+use std::time::Instant;
+
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header::CONTENT_TYPE};
 use http_body_util::Full;
 use hyper::body::Bytes;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use uuid::Uuid;
 
 use crate::server::MAX_BODY;
@@ -55,12 +58,24 @@ pub struct Reply {
     pub headers: Box<HeaderMap>,
     /// Null is no body, and a string is sent as it stands.
     pub body: Value,
+    pub delivery: Delivery,
+}
+
+/// When a reply reaches the client, if at all.
+#[derive(Clone, Debug)]
+pub enum Delivery {
+    Now,
+    At(Instant),
+    /// Once the channel changes.
+    Held(watch::Receiver<()>),
+    /// The connection closes instead.
+    Dropped,
 }
 
 impl Reply {
     pub fn new(status: u16, body: Value) -> Self {
         let status = StatusCode::from_u16(status).expect("a status has three digits");
-        Self { status, headers: Box::default(), body }
+        Self { status, headers: Box::default(), body, delivery: Delivery::Now }
     }
 
     pub fn empty(status: u16) -> Self {

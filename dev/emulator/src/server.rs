@@ -1,6 +1,6 @@
 //! TLS and HTTP: turns connections into calls.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{
@@ -19,7 +19,10 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::{Cloud, Error, message::Call};
+use crate::{
+    Cloud, Error,
+    message::{Call, Delivery},
+};
 
 /// ARM's own limit.
 pub const MAX_BODY: usize = 4 * 1024 * 1024;
@@ -69,7 +72,7 @@ async fn connection(stream: TcpStream, tls: TlsAcceptor, cloud: Arc<Mutex<Cloud>
 async fn exchange(
     request: Request<Incoming>,
     cloud: &Mutex<Cloud>,
-) -> Result<Response<Full<Bytes>>, Infallible> {
+) -> std::io::Result<Response<Full<Bytes>>> {
     let (head, body) = request.into_parts();
     // Reading past the limit lets a client that is a little over it finish sending and hear the refusal.
     let body = Limited::new(body, 2 * MAX_BODY).collect().await.ok().map(|body| body.to_bytes());
@@ -80,6 +83,12 @@ async fn exchange(
         headers: head.headers,
         body: body.filter(|body| body.len() <= MAX_BODY),
     };
-    let reply = cloud.lock().answer(&call);
+    let mut reply = cloud.lock().answer(&call);
+    match &mut reply.delivery {
+        Delivery::Now => {}
+        Delivery::At(due) => tokio::time::sleep_until((*due).into()).await,
+        Delivery::Held(release) => release.changed().await.map_err(std::io::Error::other)?,
+        Delivery::Dropped => return Err(std::io::ErrorKind::ConnectionAborted.into()),
+    }
     Ok(reply.into_response())
 }

@@ -4,14 +4,16 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::Regex;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::id::Id;
+use crate::message::Reply;
 
 static MODELS: LazyLock<BTreeMap<String, Model>> =
     LazyLock::new(|| serde_saphyr::from_str(include_str!("types.yaml")).expect("types.yaml fits its schema"));
 
 /// How one type behaves. Paths are JSON pointers, and bodies are templates (see `template.rs`).
+/// In `dropped`, `unlisted`, `reordered` and `lower_cased`, a `*` stands for every item or field.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Model {
@@ -22,6 +24,10 @@ pub struct Model {
     pub display_location: bool,
     /// The code that refuses a name in use anywhere else.
     pub name_taken: Option<String>,
+    /// The code of its 404, where the provider answers instead of ARM.
+    pub not_found: Option<String>,
+    /// How the provider wraps its own errors.
+    pub envelope: Envelope,
     pub create: Step,
     pub update: Step,
     /// `None` if it goes only with its parent.
@@ -31,6 +37,16 @@ pub struct Model {
     pub etag: Option<EtagPlace>,
     /// Accepted, and never shown.
     pub dropped: Vec<String>,
+    /// Shown by a GET, and left out of a list.
+    pub unlisted: Vec<String>,
+    /// A write that leaves one out keeps it, and an empty value clears it.
+    pub kept: Vec<String>,
+    /// Lists that are shown in descending order, whatever order was sent.
+    pub reordered: Vec<String>,
+    /// Ids that are shown in lower case.
+    pub lower_cased: Vec<String>,
+    /// Once all are set, a write changes all of them or none.
+    pub together: Vec<String>,
     /// Cannot change once set.
     pub immutable: Vec<String>,
     /// The values that a field takes, as Azure spells them.
@@ -42,10 +58,72 @@ pub struct Model {
     pub regions: Option<Regions>,
     /// Children that are born with it, as `type/name`.
     pub children: Vec<String>,
+    pub embeds: Vec<Embed>,
+    pub forwards: Option<Forward>,
+    /// The code that refuses a write to it or to a child while another of them is being written.
+    pub one_at_a_time: Option<String>,
+    pub unique: Option<Unique>,
+    /// Holds the id of a resource that must exist.
+    pub needs: Option<String>,
+    /// A type whose `needs` stops the deletion of this one.
+    pub needed_by: Option<String>,
+    /// The collection that keeps it after deletion, until it is recovered or purged.
+    pub soft_delete: Option<String>,
     /// By name; `list*` and `*` catch the rest.
     pub actions: BTreeMap<String, Action>,
     /// The code that refuses an action during creation.
     pub not_provisioned: Option<String>,
+}
+
+/// Children that also appear as a list in their parent's `properties`, and can be written there.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Embed {
+    pub list: String,
+    /// The children's type segment.
+    pub child: String,
+    /// An item is the child's `properties` with its name, rather than its whole body.
+    pub flat: bool,
+    /// A child that the parent's PUT leaves out survives it.
+    pub keeps_omitted: bool,
+}
+
+/// A list of `{name, value}` in a write that replaces the `properties` of a born child, and is never shown.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Forward {
+    pub from: String,
+    /// `type/name`.
+    pub to: String,
+}
+
+/// No two under one parent agree in all of `fields`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unique {
+    pub fields: Vec<String>,
+    pub code: String,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Envelope {
+    #[default]
+    Standard,
+    Bare,
+    Capitalized,
+}
+
+impl Envelope {
+    pub fn wrap(self, mut refusal: Reply) -> Reply {
+        let error = &refusal.body["error"];
+        refusal.body = match self {
+            Self::Standard => return refusal,
+            Self::Bare => error.clone(),
+            Self::Capitalized => json!({"Code": error["code"], "Message": error["message"]}),
+        };
+        refusal
+    }
 }
 
 #[derive(Default, Deserialize, PartialEq)]
@@ -68,7 +146,7 @@ pub enum EtagPlace {
 
 /// The first answer to a write, and how its operation is followed.
 #[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Step {
     pub status: u16,
     pub style: Style,
@@ -76,11 +154,13 @@ pub struct Step {
     pub state: Option<String>,
     /// The body, where it is not the resource.
     pub answer: Value,
+    /// It carries a `Location` that is only the resource's own relative path.
+    pub self_location: bool,
 }
 
 impl Default for Step {
     fn default() -> Self {
-        Self { status: 200, style: Style::Sync, state: None, answer: Value::Null }
+        Self { status: 200, style: Style::Sync, state: None, answer: Value::Null, self_location: false }
     }
 }
 
@@ -104,7 +184,11 @@ pub struct Rule {
     pub on_create: bool,
     /// The code and the message of a 400.
     pub refuse: Option<(String, String)>,
+    /// The refusal is judged on each item of this list.
+    pub each: Option<String>,
     pub set: Value,
+    /// Like the type's `dropped`.
+    pub drop: Vec<String>,
 }
 
 impl Rule {
@@ -153,7 +237,12 @@ pub struct RegionList {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Action {
+    /// Filled from the body, with what was sent, hidden fields included, under `/sent`.
     pub answer: Value,
+    /// Merged into the resource.
+    pub set: Value,
+    /// The `provisioningState` while it runs.
+    pub state: Option<String>,
     /// It is a long operation, followed through `Location`.
     pub long: bool,
     pub rotates: Option<Rotation>,
@@ -180,6 +269,14 @@ pub fn model(id: &Id) -> &'static Model {
     let mut names = std::iter::once(id.kind.clone()).chain(prefixes);
     let found = names.find_map(|name| MODELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)));
     found.map_or_else(|| &MODELS[if id.is_top_level() { "top-level" } else { "nested" }], |(_, model)| model)
+}
+
+/// Whether some type keeps its deleted resources in a collection of this name.
+pub fn holds_deleted(collection: &str) -> bool {
+    MODELS
+        .values()
+        .filter_map(|model| model.soft_delete.as_ref())
+        .any(|name| name.eq_ignore_ascii_case(collection))
 }
 
 pub fn spell_type(kind: String) -> String {

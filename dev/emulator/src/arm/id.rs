@@ -49,6 +49,11 @@ pub fn subscription(segments: &[String]) -> Option<&str> {
 }
 
 impl Id {
+    /// Parses an id as a body gives it, without percent-encoding.
+    pub fn from_text(id: &str) -> Result<Self, Reply> {
+        Self::parse(&id.trim_matches('/').split('/').map(str::to_owned).collect::<Vec<_>>())
+    }
+
     pub fn parse(segments: &[String]) -> Result<Self, Reply> {
         let invalid = || {
             let message = format!("'/{}' names no resource or collection.", segments.join("/"));
@@ -110,6 +115,11 @@ impl Id {
     /// Ids compare without case.
     pub fn key(&self) -> String {
         self.path().to_lowercase()
+    }
+
+    /// The key of a resource whose name is unique in the whole cloud.
+    pub fn global_name(&self) -> String {
+        format!("{}/{}", self.kind, self.name).to_lowercase()
     }
 
     pub fn namespace(&self) -> &str {

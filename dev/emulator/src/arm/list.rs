@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Arm, catalog::text, id::Id, locations, store::Resource};
+use super::{Arm, catalog::text, id::Id, locations, store::Resource, template::remove};
 use crate::message::{Answer, Call, Reply};
 
 const INDEXED_FIELDS: [&str; 9] =
@@ -20,7 +20,11 @@ impl Arm {
         };
         let members =
             self.store.within(&scope).filter(|member| member.id.kind.eq_ignore_ascii_case(&collection.kind));
-        self.page(call, members, |member| member.body.clone())
+        self.page(call, members, |member| {
+            let mut entry = member.body.clone();
+            collection.model().unlisted.iter().for_each(|path| remove(&mut entry, path));
+            entry
+        })
     }
 
     pub(super) fn list_any(&self, call: &Call, scope: &[String]) -> Answer {

@@ -2,6 +2,9 @@
 
 mod budget;
 mod catalog;
+mod deleted;
+mod embed;
+mod guards;
 mod id;
 mod list;
 mod locations;
@@ -52,6 +55,28 @@ impl Arm {
         written.map(|resource| (resource.id.key(), resource.body.clone())).collect()
     }
 
+    /// Merges a patch into a resource with none of a write's checks, or with a null patch removes it.
+    pub fn impose(&mut self, id: &str, patch: &Value) -> Result<(), Reply> {
+        self.operations.finish_due(&mut self.store);
+        let id = Id::from_text(id)?;
+        let mut resource = self.store.get(&id).map_or_else(|| self.store.find(&id), Ok)?.clone();
+        if patch.is_null() {
+            self.store.remove(&id);
+            return Ok(());
+        }
+        shape::check_envelope(patch)?;
+        template::merge(&mut resource.spec, patch);
+        template::remove(&mut resource.spec, "/properties/provisioningState");
+        template::merge(&mut resource.imposed, patch);
+        resource.untouched = false;
+        self.store.scatter(&mut resource, false)?;
+        match resource.operation {
+            Some(_) => self.store.insert(resource),
+            None => _ = self.store.settle(resource),
+        }
+        Ok(())
+    }
+
     pub fn answer(&mut self, call: &Call, caller: &Caller) -> Reply {
         self.operations.finish_due(&mut self.store);
         let answer = id::segments(&call.path).and_then(|segments| {
@@ -97,6 +122,16 @@ impl Arm {
                 &Method::GET,
                 ["subscriptions", _, "resources"] | ["subscriptions", _, "resourcegroups", _, "resources"],
             ) => self.list_any(call, &segments[..segments.len() - 1]),
+            (&Method::GET, ["subscriptions", subscription, "providers", _, collection])
+                if catalog::holds_deleted(collection) =>
+            {
+                Ok(self.list_deleted(subscription, collection))
+            }
+            (_, ["subscriptions", _, "providers", _, "locations", _, collection, _, rest @ ..])
+                if catalog::holds_deleted(collection) =>
+            {
+                self.answer_for_deleted(call, &lower[..8].join("/"), rest)
+            }
             (&Method::POST, [_, .., action]) => {
                 let id = self.address(&segments[..segments.len() - 1], &version)?;
                 self.act(call, &id, action)

@@ -24,6 +24,8 @@ use crate::{
 pub enum Effect {
     Settle,
     Remove,
+    /// Removes a soft-deleted resource for good.
+    Purge,
     /// An action's result.
     Answer(Value),
 }
@@ -144,11 +146,16 @@ impl Operations {
                     store.settle(resource).reply(200)
                 }
                 (Effect::Answer(body), Some(resource)) => {
-                    resource.operation = None;
+                    let resource = resource.clone();
+                    store.settle(resource);
                     Reply::new(200, body.clone())
                 }
                 (Effect::Remove, Some(_)) => {
                     store.remove(&operation.target);
+                    Reply::empty(200)
+                }
+                (Effect::Purge, _) => {
+                    store.deleted.remove(&operation.target.global_name());
                     Reply::empty(200)
                 }
                 (Effect::Remove, None) => Reply::empty(200),

@@ -1,12 +1,14 @@
 //! From a request's body to what Azure would store and show.
 
+use std::cmp::Reverse;
+
 use serde_json::{Value, json};
 
 use super::{
     catalog::{EtagPlace, LocationRule, Regions, text},
     locations,
     store::Resource,
-    template::{Context, merge, remove},
+    template::{Context, merge, place, remove, visit},
 };
 use crate::{TENANT_ID, message::Reply};
 
@@ -45,26 +47,56 @@ pub fn accept(resource: &mut Resource, request: &Value) -> Result<(), Reply> {
             return Err(Reply::error(400, "PropertyChangeNotAllowed", format!("{path} cannot be changed.")));
         }
         // Leaving the field out does not change it either.
-        merge(&mut spec, &path[1..].rsplit('/').fold(old.clone(), |value, key| json!({key: value})));
+        place(&mut spec, path, old);
     }
+    for path in &model.kept {
+        match (spec.pointer(path), resource.spec.pointer(path)) {
+            (None, Some(old)) => place(&mut spec, path, old),
+            (Some(new), _) if *new == json!({}) || *new == json!([]) => remove(&mut spec, path),
+            _ => {}
+        }
+    }
+    check_together(resource, &spec)?;
 
     let mut named = spec.clone();
     named["name"] = json!(resource.id.name);
-    let rules = model.rules.iter().filter(|rule| !(rule.on_create && resource.provisioned));
-    if let Some((code, message)) =
-        rules.filter(|rule| rule.holds(&named)).find_map(|rule| rule.refuse.as_ref())
-    {
-        return Err(Reply::error(400, code, resource.context("").fill_text(message, &named)));
+    for rule in model.rules.iter().filter(|rule| !(rule.on_create && resource.provisioned)) {
+        let Some((code, message)) = &rule.refuse else { continue };
+        let judged = match &rule.each {
+            Some(list) => named.pointer(list).and_then(Value::as_array).map_or(&[][..], Vec::as_slice),
+            None => std::slice::from_ref(&named),
+        };
+        if let Some(fault) = judged.iter().find(|value| rule.holds(value)) {
+            let refusal = Reply::error(400, code, resource.context("").fill_text(message, fault));
+            return Err(model.envelope.wrap(refusal));
+        }
     }
     if !resource.provisioned {
         check_name(resource)?;
     }
     resource.spec = spec;
+    resource.imposed = Value::Null;
+    resource.untouched = false;
     Ok(())
 }
 
-fn check_envelope(spec: &Value) -> Result<(), Reply> {
-    let wrong = |field: &&str| spec.get(field).is_some_and(|value| !value.is_object());
+fn check_together(resource: &Resource, spec: &Value) -> Result<(), Reply> {
+    let paths = &resource.id.model().together;
+    let changes = |path: &String| Some(resource.body.pointer(path)? != spec.pointer(path)?);
+    match paths.iter().map(changes).collect::<Option<Vec<_>>>() {
+        Some(changed) if changed.contains(&true) && changed.contains(&false) => {
+            let message = format!("{} can only be changed together.", paths.join(" and "));
+            Err(Reply::error(400, "InvalidParameterValue", message))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn check_envelope(spec: &Value) -> Result<(), Reply> {
+    if !spec.is_object() {
+        return Err(Reply::invalid_content("it must be a JSON object"));
+    }
+    let wrong = |field: &&str| spec.get(field).is_some_and(|value| !value.is_object() && !value.is_null());
     match ["properties", "sku", "tags", "identity"].into_iter().find(wrong) {
         Some(field) => Err(Reply::invalid_content(&format!("{field} must be an object"))),
         None if spec.get("location").is_some_and(|location| !location.is_string()) => {
@@ -163,8 +195,11 @@ pub fn body(resource: &Resource, running: Option<&str>) -> Value {
     if let Some(state) = state {
         body["properties"]["provisioningState"] = json!(state);
     }
+    let mut dropped =
+        Vec::from_iter(model.dropped.iter().chain(model.forwards.iter().map(|list| &list.from)));
     for rule in &model.rules {
         if rule.holds(&body) {
+            dropped.extend(&rule.drop);
             let patch = context.fill(&rule.set, &body);
             merge(&mut body, &patch);
         }
@@ -175,10 +210,21 @@ pub fn body(resource: &Resource, running: Option<&str>) -> Value {
     if let Some(identity) = body.get_mut("identity") {
         assign_principals(identity, resource);
     }
+    merge(&mut body, &resource.imposed);
+    for path in &model.lower_cased {
+        visit(&mut body, path, &mut |id| *id = text(Some(id)).to_lowercase().into());
+    }
+    for path in &model.reordered {
+        visit(&mut body, path, &mut |list| {
+            if let Value::Array(items) = list {
+                items.sort_by_cached_key(|item| Reverse(item.to_string()));
+            }
+        });
+    }
     if matches!(model.etag, Some(EtagPlace::Body | EtagPlace::Both)) {
         body["etag"] = json!(resource.etag);
     }
-    model.dropped.iter().for_each(|path| remove(&mut body, path));
+    dropped.into_iter().for_each(|path| remove(&mut body, path));
     if let Some(properties) = body.get_mut("properties") {
         drop_passwords(properties);
     }

@@ -1,6 +1,6 @@
 //! The resources that exist.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Instant};
 
 use aws_lc_rs::hmac;
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -22,6 +22,8 @@ pub struct Resource {
     pub spec: Value,
     /// What a GET returns; null while it is invisible.
     pub body: Value,
+    /// What Azure itself has changed. It outranks the type's rules until the next write.
+    pub imposed: Value,
     pub etag: String,
     pub created: String,
     pub changed: String,
@@ -31,6 +33,8 @@ pub struct Resource {
     pub untouched: bool,
     /// The id of its running operation.
     pub operation: Option<String>,
+    /// When the answer to its latest slow, synchronous write is due.
+    pub writing_until: Option<Instant>,
     /// Its keys and GUIDs are derived from this, so they last as long as it does.
     seed: Uuid,
     /// When each key was last replaced.
@@ -44,6 +48,8 @@ impl Resource {
             id,
             spec: Value::Null,
             body: Value::Null,
+            imposed: Value::Null,
+            writing_until: None,
             etag: String::new(),
             changed: created.clone(),
             created,
@@ -100,22 +106,34 @@ impl Resource {
     }
 }
 
-/// By lower-cased id, so that whatever a resource holds is one range.
 #[derive(Default)]
-pub struct Store(BTreeMap<String, Resource>);
+pub struct Store {
+    /// By lower-cased id, so that whatever a resource holds is one range.
+    live: BTreeMap<String, Resource>,
+    /// Soft-deleted, by `Id::global_name`.
+    pub deleted: BTreeMap<String, Resource>,
+}
 
 impl Store {
     /// Also finds a resource that no GET shows yet.
     pub fn get(&self, id: &Id) -> Option<&Resource> {
-        self.0.get(&id.key())
+        self.live.get(&id.key())
     }
 
     pub fn get_mut(&mut self, id: &Id) -> Option<&mut Resource> {
-        self.0.get_mut(&id.key())
+        self.live.get_mut(&id.key())
     }
 
     pub fn insert(&mut self, resource: Resource) {
-        self.0.insert(resource.id.key(), resource);
+        self.live.insert(resource.id.key(), resource);
+    }
+
+    /// Stores a resource whose body has changed, and brings embedded lists up to date.
+    pub fn publish(&mut self, resource: Resource) -> &Resource {
+        let id = resource.id.clone();
+        self.insert(resource);
+        self.gather_around(&id);
+        &self.live[&id.key()]
     }
 
     /// The resource, or ARM's 404.
@@ -124,6 +142,10 @@ impl Store {
             if id.is_group() {
                 let message = format!("Resource group '{}' could not be found.", id.name);
                 return Reply::error(404, "ResourceGroupNotFound", message);
+            }
+            if let Some(code) = &id.model().not_found {
+                let message = format!("'{}' was not found.", id.path());
+                return id.model().envelope.wrap(Reply::error(404, code, message));
             }
             let group =
                 id.group.as_ref().map(|name| format!(" under resource group '{name}'")).unwrap_or_default();
@@ -147,12 +169,14 @@ impl Store {
     /// The visible resources under a lower-cased scope, at any depth, in the order of their keys.
     pub fn within(&self, scope: &str) -> impl Iterator<Item = &Resource> + use<'_> {
         // '0' follows '/' in ASCII.
-        let range = self.0.range(format!("{scope}/")..format!("{scope}0"));
+        let range = self.live.range(format!("{scope}/")..format!("{scope}0"));
         range.map(|(_, resource)| resource).filter(|resource| !resource.body.is_null())
     }
 
     pub fn name_is_taken(&self, id: &Id) -> bool {
-        self.0.values().any(|other| other.id.name.eq_ignore_ascii_case(&id.name) && other.id.kind == id.kind)
+        self.live
+            .values()
+            .any(|other| other.id.name.eq_ignore_ascii_case(&id.name) && other.id.kind == id.kind)
     }
 
     /// Ends a write: shows the resource at rest, and gives a new one its born children.
@@ -161,6 +185,9 @@ impl Store {
             for (segment, name) in
                 resource.id.model().children.iter().filter_map(|child| child.split_once('/'))
             {
+                if self.get(&resource.id.child(segment, name)).is_some() {
+                    continue;
+                }
                 let mut child = Resource::new(resource.id.child(segment, name));
                 child.spec = match child.id.model().location {
                     LocationRule::Required => json!({"location": resource.location()}),
@@ -173,13 +200,21 @@ impl Store {
         resource.provisioned = true;
         resource.operation = None;
         resource.show(None);
-        self.0.entry(resource.id.key()).insert_entry(resource).into_mut()
+        self.publish(resource)
     }
 
     /// Removes a resource and everything under it.
     pub fn remove(&mut self, id: &Id) {
         let key = id.key();
-        self.0.extract_if(format!("{key}/")..format!("{key}0"), |_, _| true).for_each(drop);
-        self.0.remove(&key);
+        let own = self.live.remove(&key);
+        let under = self.live.extract_if(format!("{key}/")..format!("{key}0"), |_, _| true);
+        for mut gone in under.map(|(_, resource)| resource).chain(own) {
+            if gone.id.model().soft_delete.is_some() {
+                gone.changed = now();
+                gone.operation = None;
+                self.deleted.insert(gone.id.global_name(), gone);
+            }
+        }
+        self.gather_around(id);
     }
 }

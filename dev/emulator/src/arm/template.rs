@@ -1,14 +1,14 @@
 //! Fills in the templates of `types.yaml`, and merges JSON.
 //!
-//! A string may hold `{name}`, `{id}`, `{parent}`, `{subscription}`, `{location}` (`westus2`), `{Location}`
-//! (`West US 2`), `{state}`, `{guid}`, `{created}`, `{changed}`, `{key:NAME}` (a secret), `{rotated:NAME}`
-//! (when that was made) and `{/json/pointer}`.
+//! A string may hold `{name}`, `{id}`, `{parent}`, `{group}`, `{subscription}`, `{tenant}`, `{location}`
+//! (`westus2`), `{Location}` (`West US 2`), `{state}`, `{guid:PURPOSE}`, `{created}`, `{changed}`, `{key:NAME}`
+//! (a secret), `{rotated:NAME}` (when that was made) and `{/json/pointer}`.
 //! A string that is only a pointer takes the value there, of any type.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{catalog::text, locations, store::Resource};
 
@@ -51,7 +51,9 @@ impl Context<'_> {
             ("location", _) => locations::short(self.location),
             ("Location", _) => locations::display(self.location).unwrap_or(self.location).to_owned(),
             ("state", _) => self.state.to_owned(),
-            ("guid", _) => resource.guid("instance"),
+            ("guid", purpose) => resource.guid(purpose),
+            ("group", _) => resource.id.group.clone().unwrap_or_default(),
+            ("tenant", _) => crate::TENANT_ID.to_owned(),
             ("created", _) => resource.created.clone(),
             ("changed", _) => resource.changed.clone(),
             ("key", name) => resource.key(name),
@@ -80,10 +82,27 @@ pub fn merge(target: &mut Value, patch: &Value) {
     }
 }
 
-pub fn remove(body: &mut Value, pointer: &str) {
-    if let Some((parent, key)) = pointer.rsplit_once('/')
-        && let Some(Value::Object(fields)) = body.pointer_mut(parent)
-    {
-        fields.shift_remove(key);
+/// Calls `change` on each value at a pointer, in which `*` stands for every item or field.
+pub fn visit(value: &mut Value, pointer: &str, change: &mut dyn FnMut(&mut Value)) {
+    let Some(path) = pointer.strip_prefix('/') else { return change(value) };
+    let (key, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+    match (key, value) {
+        ("*", Value::Array(items)) => items.iter_mut().for_each(|item| visit(item, rest, change)),
+        ("*", Value::Object(fields)) => fields.values_mut().for_each(|field| visit(field, rest, change)),
+        (_, value) => value.get_mut(key).into_iter().for_each(|field| visit(field, rest, change)),
     }
+}
+
+pub fn remove(body: &mut Value, pointer: &str) {
+    let Some((parent, key)) = pointer.rsplit_once('/') else { return };
+    visit(body, parent, &mut |parent| {
+        if let Value::Object(fields) = parent {
+            fields.retain(|name, _| key != "*" && name != key);
+        }
+    });
+}
+
+/// Merges a value in at a pointer, making the objects on the way.
+pub fn place(body: &mut Value, pointer: &str, value: &Value) {
+    merge(body, &pointer[1..].rsplit('/').fold(value.clone(), |value, key| json!({key: value})));
 }

@@ -7,6 +7,8 @@ top-level:
   update: &async-update {status: 200, style: async, state: Updating}
   delete: {status: 202, style: location, state: Deleting}
   settled: Succeeded
+  rules:
+    - &stamped {set: {systemData: {createdAt: "{created}"}}}
   actions: &any-action
     "list*": {answer: {primaryKey: "{key:primary}", secondaryKey: "{key:secondary}"}}
     "*": {long: true}
@@ -22,7 +24,7 @@ nested:
   create: {status: 201}
   delete: {status: 200}
 
-"Microsoft.Network/*":
+"Microsoft.Network/*": &network
   since: "2015-01-01"
   create: {status: 201, style: async, state: Updating}
   update: *async-update
@@ -244,13 +246,34 @@ Microsoft.DocumentDB/databaseAccounts:
       long: true
       rotates: {field: keyKind, keys: [primary, secondary, primaryReadonly, secondaryReadonly]}
 
-"Microsoft.DocumentDB/databaseAccounts/*":
+"Microsoft.DocumentDB/databaseAccounts/*": &cosmos-child
   since: "2015-04-01"
   location: ignored
   create: &enqueued {status: 202, style: asyncAndLocation, answer: {status: Enqueued}}
   update: *enqueued
   delete: *enqueued
   dropped: [/properties/options]
+
+Microsoft.DocumentDB/databaseAccounts/sqlDatabases: &has-throughput
+  <<: *cosmos-child
+  children: [throughputSettings/default]
+Microsoft.DocumentDB/databaseAccounts/sqlDatabases/containers: *has-throughput
+Microsoft.DocumentDB/databaseAccounts/mongodbDatabases: *has-throughput
+Microsoft.DocumentDB/databaseAccounts/mongodbDatabases/collections: *has-throughput
+
+Microsoft.DocumentDB/databaseAccounts/sqlDatabases/throughputSettings: &throughput
+  since: "2015-04-01"
+  location: ignored
+  create: *enqueued
+  update: *enqueued
+  defaults:
+    properties: {resource: {throughput: 400, minimumThroughput: "400"}}
+  rules:
+    # Azure answers with the name of the offer, not with `default`.
+    - set: {name: Qx7A}
+Microsoft.DocumentDB/databaseAccounts/sqlDatabases/containers/throughputSettings: *throughput
+Microsoft.DocumentDB/databaseAccounts/mongodbDatabases/throughputSettings: *throughput
+Microsoft.DocumentDB/databaseAccounts/mongodbDatabases/collections/throughputSettings: *throughput
 
 Microsoft.Sql/servers:
   since: "2014-04-01"
@@ -374,3 +397,317 @@ Microsoft.Search/searchServices:
   actions:
     listAdminKeys: {answer: {primaryKey: "{key:primary}", secondaryKey: "{key:secondary}"}}
     listQueryKeys: {answer: {value: [{name: null, key: "{key:query}"}], nextLink: null}}
+
+Microsoft.Network/virtualNetworks:
+  <<: *network
+  location: required
+  oneAtATime: AnotherOperationInProgress
+  embeds:
+    - {list: subnets, child: subnets}
+    - {list: virtualNetworkPeerings, child: virtualNetworkPeerings, keepsOmitted: true}
+  reordered: [/properties/subnets]
+  defaults:
+    properties: {enableDdosProtection: false}
+  rules:
+    - &network-guid {set: {properties: {resourceGuid: "{guid}"}}}
+
+Microsoft.Network/virtualNetworks/subnets:
+  <<: *network
+  location: ignored
+  reordered: [/properties/serviceEndpoints]
+  lowerCased: [/properties/networkSecurityGroup/id, /properties/routeTable/id]
+  defaults:
+    properties: {delegations: [], privateEndpointNetworkPolicies: Disabled, privateLinkServiceNetworkPolicies: Enabled}
+
+Microsoft.Network/networkSecurityGroups:
+  <<: *network
+  location: required
+  oneAtATime: AnotherOperationInProgress
+  embeds: [{list: securityRules, child: securityRules}]
+  reordered: [/properties/securityRules]
+  rules: [*network-guid]
+
+Microsoft.Network/networkSecurityGroups/securityRules:
+  <<: *network
+  location: ignored
+  enums:
+    /properties/access: [Allow, Deny]
+    /properties/direction: [Inbound, Outbound]
+  defaults:
+    properties: {sourcePortRanges: [], destinationPortRanges: [], sourceAddressPrefixes: [], destinationAddressPrefixes: []}
+
+Microsoft.Network/routeTables:
+  <<: *network
+  location: required
+  oneAtATime: AnotherOperationInProgress
+  embeds: [{list: routes, child: routes}]
+  defaults:
+    properties: {disableBgpRoutePropagation: false}
+  rules: [*network-guid]
+
+Microsoft.DesktopVirtualization/workspaces:
+  since: "2019-01-23"
+  location: required
+  create: {status: 201}
+  delete: {status: 200}
+  reordered: [/properties/applicationGroupReferences]
+  lowerCased: ["/properties/applicationGroupReferences/*"]
+  rules: [*stamped]
+
+Microsoft.ContainerService/managedClusters:
+  since: "2017-08-31"
+  location: required
+  envelope: bare
+  create: {status: 201, style: async, state: Creating}
+  update: *async-update
+  delete: &aks-delete {status: 202, style: asyncAndLocation, state: Deleting}
+  settled: Succeeded
+  embeds: [{list: agentPoolProfiles, child: agentPools, flat: true, keepsOmitted: true}]
+  kept: [/tags, /properties/powerState, /properties/storageProfile, /properties/kubernetesVersion]
+  immutable: [/properties/dnsPrefix]
+  dropped: [/properties/servicePrincipalProfile/secret]
+  defaults:
+    sku: {name: Base, tier: Free}
+    properties:
+      powerState: {code: Running}
+      kubernetesVersion: "1.31.7"
+      servicePrincipalProfile: {clientId: msi}
+      nodeResourceGroup: "MC_{group}_{name}_{location}"
+      enableRBAC: true
+      maxAgentPools: 100
+  rules:
+    - set:
+        id: "/subscriptions/{subscription}/resourcegroups/{group}/providers/Microsoft.ContainerService/managedClusters/{name}"
+        type: Microsoft.ContainerService/ManagedClusters
+        properties: {fqdn: "{/properties/dnsPrefix}-a1b2c3d4.hcp.{location}.azmk8s.io", resourceUID: "{guid}"}
+  actions:
+    stop: {long: true, state: Stopping, set: {properties: {powerState: {code: Stopped}}}}
+    start: {long: true, state: Starting, set: {properties: {powerState: {code: Running}}}}
+    listClusterAdminCredential: {answer: {kubeconfigs: [{name: clusterAdmin, value: "{key:admin}"}]}}
+    listClusterUserCredential: {answer: {kubeconfigs: [{name: clusterUser, value: "{key:user}"}]}}
+    "*": {long: true}
+
+Microsoft.ContainerService/managedClusters/agentPools:
+  since: "2019-02-01"
+  location: ignored
+  envelope: bare
+  notFound: NotFound
+  create: {status: 201, style: async, state: Creating}
+  update: *async-update
+  delete: *aks-delete
+  settled: Succeeded
+  kept: [/properties/tags, /properties/nodeLabels, /properties/nodeTaints]
+  immutable: [/properties/vmSize]
+  defaults:
+    properties:
+      osDiskSizeGB: 128
+      osDiskType: Managed
+      kubeletDiskType: OS
+      maxPods: 110
+      type: VirtualMachineScaleSets
+      powerState: {code: Running}
+      osType: Linux
+      osSKU: Ubuntu
+      enableFIPS: false
+  rules:
+    - when: {/properties/count: ""}
+      refuse: [InvalidParameter, "The agent pool {name} needs a count, even with autoscaling."]
+
+Microsoft.DBforPostgreSQL/flexibleServers:
+  since: "2020-02-14"
+  location: required
+  displayLocation: true
+  nameTaken: ServerNameAlreadyExists
+  create: &upsert-flexible {status: 202, style: asyncAndLocation, answer: {operation: UpsertServerManagementOperationV2, startTime: "{changed}"}}
+  update: *upsert-flexible
+  delete: {status: 202, style: asyncAndLocation, answer: {operation: DropServerManagementOperation, startTime: "{changed}"}}
+  dropped: [/properties/createMode]
+  immutable: [/properties/administratorLogin]
+  kept: &zones [/properties/availabilityZone, /properties/highAvailability/standbyAvailabilityZone]
+  together: *zones
+  enums:
+    /properties/maintenanceWindow/customWindow: [Enabled, Disabled]
+  defaults:
+    properties:
+      authConfig: {activeDirectoryAuth: Disabled, passwordAuth: Enabled}
+      dataEncryption: {type: SystemManaged}
+      availabilityZone: "1"
+      backup: {backupRetentionDays: 7, geoRedundantBackup: Disabled}
+      network: {publicNetworkAccess: Enabled}
+      highAvailability: {mode: Disabled}
+      maintenanceWindow: {customWindow: Disabled, dayOfWeek: 0, startHour: 0, startMinute: 0}
+      replicationRole: Primary
+  rules:
+    - *stamped
+    - set:
+        properties: {state: Ready, fullyQualifiedDomainName: "{name}.postgres.database.azure.com", highAvailability: {state: Healthy}}
+    - when: {/properties/highAvailability/mode: Disabled}
+      set: {properties: {highAvailability: {state: NotEnabled, standbyAvailabilityZone: null}}}
+  actions: *any-action
+
+"Microsoft.DBforPostgreSQL/flexibleServers/*":
+  since: "2020-02-14"
+  create: &flexible-child {status: 202, style: asyncAndLocation}
+  update: *flexible-child
+  delete: *flexible-child
+
+Microsoft.App/containerApps:
+  since: "2022-01-01"
+  location: required
+  displayLocation: true
+  create: &app-write {status: 201, style: async, state: InProgress}
+  update: *app-write
+  delete: {status: 202, style: location, state: Deleting}
+  settled: Succeeded
+  dropped: ["/properties/configuration/secrets/*/value"]
+  defaults:
+    identity: {type: None}
+    properties:
+      runningStatus: Running
+      configuration: {activeRevisionsMode: Single, maxInactiveRevisions: 100}
+  rules:
+    - *stamped
+    - each: /properties/configuration/secrets
+      when: {/value: "", /keyVaultUrl: ""}
+      refuse: [ContainerAppSecretInvalid, "The secret {/name} needs a value or a keyVaultUrl."]
+  actions:
+    listSecrets: {answer: {value: "{/sent/properties/configuration/secrets}"}}
+    "*": {long: true}
+
+Microsoft.Web/serverfarms:
+  since: "2015-08-01"
+  location: required
+  displayLocation: true
+  envelope: capitalized
+  delete: {status: 200}
+  settled: Succeeded
+  neededBy: Microsoft.Web/sites
+  defaults:
+    kind: app
+    sku: {capacity: 1}
+    properties: {reserved: false, perSiteScaling: false, elasticScaleEnabled: false, isSpot: false, zoneRedundant: false}
+  rules:
+    - set:
+        sku: {size: "{/sku/name}"}
+        properties: {name: "{name}", status: Ready, geoRegion: "{Location}", resourceGroup: "{group}", createdTime: "{created}"}
+    - {when: {/properties/reserved: "true"}, set: {kind: linux}}
+    - {when: {/sku/name: "B[123]"}, set: {sku: {tier: Basic, family: B}}}
+    - {when: {/sku/name: "S[123]"}, set: {sku: {tier: Standard, family: S}}}
+    - {when: {/sku/name: "P[123]v2"}, set: {sku: {tier: PremiumV2, family: Pv2}}}
+    - {when: {/sku/name: "P[0123]v3"}, set: {sku: {tier: PremiumV3, family: Pv3}}}
+
+Microsoft.Web/sites:
+  since: "2015-08-01"
+  location: required
+  displayLocation: true
+  envelope: capitalized
+  nameTaken: Conflict
+  delete: {status: 200}
+  etag: header
+  needs: /properties/serverFarmId
+  children: [config/appsettings, config/connectionstrings, config/web]
+  forwards: {from: /properties/siteConfig/appSettings, to: config/appsettings}
+  dropped: [/properties/siteConfig/connectionStrings]
+  unlisted: [/properties/siteConfig]
+  kept: [/properties/state]
+  defaults:
+    kind: app
+    properties:
+      state: Running
+      enabled: true
+      reserved: false
+      clientAffinityEnabled: true
+      clientCertEnabled: false
+      siteConfig: {numberOfWorkers: 1, linuxFxVersion: "", alwaysOn: false, http20Enabled: false}
+  rules:
+    - set:
+        properties:
+          name: "{name}"
+          resourceGroup: "{group}"
+          defaultHostName: "{name}.azurewebsites.net"
+          hostNames: ["{name}.azurewebsites.net"]
+          lastModifiedTimeUtc: "{changed}"
+  actions:
+    stop: {set: {properties: {state: Stopped}}}
+    start: {set: {properties: {state: Running}}}
+    restart: {}
+
+Microsoft.Web/sites/config:
+  since: "2015-08-01"
+  location: ignored
+  defaults: {properties: {}}
+  rules:
+    - when: {/name: "(?i)appsettings|connectionstrings"}
+      drop: ["/properties/*"]
+  actions:
+    list: {answer: {id: "{id}", name: "{name}", type: Microsoft.Web/sites/config, properties: "{/sent/properties}"}}
+
+Microsoft.Insights/autoscaleSettings:
+  since: "2014-04-01"
+  location: required
+  create: {status: 201}
+  delete: {status: 200}
+  defaults:
+    tags: {}
+    properties: {enabled: false, predictiveAutoscalePolicy: {scaleMode: Disabled}}
+  rules:
+    - set:
+        id: "{parent}/providers/microsoft.insights/autoscalesettings/{name}"
+        properties: {name: "{name}"}
+
+Microsoft.ManagedIdentity/userAssignedIdentities:
+  since: "2018-11-30"
+  location: required
+  create: &self-located {status: 201, selfLocation: true}
+  delete: {status: 200}
+  oneAtATime: ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity
+  defaults: {tags: {}}
+  rules:
+    - set: {properties: {tenantId: "{tenant}", principalId: "{guid:principal}", clientId: "{guid:client}"}}
+
+Microsoft.ManagedIdentity/userAssignedIdentities/federatedIdentityCredentials:
+  since: "2022-01-31"
+  location: ignored
+  notFound: NotFound
+  create: *self-located
+  delete: {status: 200}
+
+Microsoft.Authorization/roleAssignments:
+  since: "2015-01-01"
+  location: ignored
+  notFound: RoleAssignmentNotFound
+  nameTaken: RoleAssignmentUpdateNotPermitted
+  create: {status: 201}
+  delete: {status: 200}
+  immutable: &assignment [/properties/principalId, /properties/roleDefinitionId]
+  unique: {fields: *assignment, code: RoleAssignmentExists}
+  defaults:
+    properties: {principalType: ServicePrincipal}
+  rules:
+    - set: {properties: {scope: "{parent}", createdOn: "{created}", updatedOn: "{changed}"}}
+    - {when: {/properties/scope: ""}, set: {properties: {scope: "/subscriptions/{subscription}"}}}
+
+Microsoft.Automation/automationAccounts/jobs: &automation-job
+  since: "2015-10-31"
+  location: ignored
+  create: {status: 201, style: body, state: Running}
+  settled: Completed
+  rules:
+    - set: {properties: {creationTime: "{created}"}}
+Microsoft.Automation/automationAccounts/sourceControls/sourceControlSyncJobs: *automation-job
+
+Microsoft.KeyVault/vaults:
+  since: "2015-06-01"
+  location: required
+  nameTaken: VaultAlreadyExists
+  softDelete: deletedVaults
+  create: {status: 200, style: body, state: RegisteringDns}
+  delete: {status: 200}
+  settled: Succeeded
+  dropped: [/properties/createMode]
+  defaults:
+    tags: {}
+    properties: {enabledForDeployment: false}
+  rules:
+    - *stamped
+    - set: {properties: {enableSoftDelete: true, vaultUri: "https://{name}.vault.azure.net/"}}

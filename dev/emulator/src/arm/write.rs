@@ -1,20 +1,24 @@
 //! PUT, PATCH, DELETE and POST.
 
+use std::time::{Duration, Instant};
+
 use http::Method;
 use serde_json::{Value, json};
 
 use super::{
     Arm,
     catalog::{Style, text},
+    guards::check_preconditions,
     id::Id,
     operation::Effect,
     shape,
     store::Resource,
     template::merge,
 };
-use crate::message::{Answer, Call, Reply};
+use crate::message::{Answer, Call, Delivery, Reply};
 
-const LOCK_TYPE: &str = "Microsoft.Authorization/locks";
+/// The longest that a synchronous write keeps its siblings out.
+const SLOWEST_ANSWER: Duration = Duration::from_secs(1);
 
 impl Arm {
     pub(super) fn put(&mut self, call: &Call, id: &Id) -> Answer {
@@ -36,12 +40,19 @@ impl Arm {
     fn write(&mut self, call: &Call, id: &Id, request: &Value) -> Answer {
         self.check_registered(id)?;
         self.check_locks(call, id)?;
-        self.check_holders_are_ready(id)?;
         let existing = self.store.get(id);
         if let Some(reply) = existing.and_then(|resource| self.operations.while_busy(call, resource)) {
             return Ok(reply);
         }
+        self.check_family_is_idle(id)?;
+        self.check_holders_are_ready(id)?;
         check_preconditions(call, id, existing)?;
+        if existing.is_none()
+            && let Some(recovered) = self.recover(id, request)?
+        {
+            return Ok(recovered);
+        }
+        let existing = self.store.get(id);
 
         let model = id.model();
         let mut resource = existing.cloned().unwrap_or_else(|| Resource::new(id.clone()));
@@ -58,15 +69,18 @@ impl Arm {
         }
         // The latest spelling of a name is the one that is shown.
         resource.id = id.clone();
-        resource.untouched = false;
+        self.check_relations(&resource)?;
 
         let step = if existing.is_some() { &model.update } else { &model.create };
+        self.store.scatter(&mut resource, call.method == Method::PUT)?;
         if step.style == Style::Sync {
-            return Ok(self.store.settle(resource).reply(step.status));
+            let mut reply = self.store.settle(resource).reply(step.status);
+            if step.self_location {
+                reply = reply.header("location", &call.path);
+            }
+            return Ok(self.answer_slowly(id, reply));
         }
-        if step.state.is_some() {
-            resource.show(step.state.as_deref());
-        }
+        let mut resource = self.show_running(resource, step.state.as_deref());
         let first = match step.status {
             202 => Reply::new(202, resource.context("").fill(&step.answer, request)),
             status => resource.reply(status),
@@ -77,7 +91,7 @@ impl Arm {
     }
 
     pub(super) fn delete(&mut self, call: &Call, id: &Id) -> Answer {
-        let mut resource = match self.store.get(id) {
+        let resource = match self.store.get(id) {
             Some(resource) => resource.clone(),
             None if id.is_group() => self.store.find(id)?.clone(),
             None => return Ok(Reply::empty(204)),
@@ -86,7 +100,9 @@ impl Arm {
         if let Some(reply) = self.operations.while_busy(call, &resource) {
             return Ok(reply);
         }
+        self.check_family_is_idle(id)?;
         check_preconditions(call, id, Some(&resource))?;
+        self.check_unneeded(id)?;
         let born = |parent: &Id| {
             parent
                 .model()
@@ -104,11 +120,9 @@ impl Arm {
         let first = Reply::new(step.status, resource.context("").fill(&step.answer, &Value::Null));
         if step.style == Style::Sync {
             self.store.remove(id);
-            return Ok(first);
+            return Ok(self.answer_slowly(id, first));
         }
-        if step.state.is_some() {
-            resource.show(step.state.as_deref());
-        }
+        let mut resource = self.show_running(resource, step.state.as_deref());
         let reply = self.operations.begin(call, &mut resource, Effect::Remove, step.style, first);
         self.store.insert(resource);
         Ok(reply)
@@ -144,11 +158,17 @@ impl Arm {
                 return Err(Reply::error(400, "InvalidValuesForRequestParameters", message));
             }
             resource.rotate(&key);
-            if resource.operation.is_none() {
-                resource.show(None);
-            }
         }
-        let result = resource.context("").fill(&action.answer, &resource.body);
+        merge(&mut resource.spec, &action.set);
+        merge(&mut resource.imposed, &action.set);
+        if resource.operation.is_none() && (action.rotates.is_some() || !action.set.is_null()) {
+            resource.show(action.state.as_deref());
+            resource = self.store.publish(resource).clone();
+        }
+        let mut known = resource.body.clone();
+        known["sent"] = json!({"properties": {}});
+        merge(&mut known["sent"], &resource.spec);
+        let result = resource.context("").fill(&action.answer, &known);
         let reply = match action.long {
             true => self.operations.begin(
                 call,
@@ -163,59 +183,23 @@ impl Arm {
         Ok(reply)
     }
 
-    fn check_registered(&self, id: &Id) -> Result<(), Reply> {
-        let namespace = id.namespace();
-        if self.is_registered(id.subscription.as_deref().unwrap_or_default(), namespace) {
-            return Ok(());
+    fn show_running(&mut self, mut resource: Resource, state: Option<&str>) -> Resource {
+        if state.is_none() {
+            return resource;
         }
-        let code = "MissingSubscriptionRegistration";
-        let message = format!("The subscription is not registered to use namespace '{namespace}'.");
-        let mut refusal = Reply::error(409, code, &message);
-        refusal.body["error"]["details"] = json!([{"code": code, "target": namespace, "message": message}]);
-        Err(refusal)
+        resource.show(state);
+        self.store.publish(resource).clone()
     }
 
-    fn check_holders_are_ready(&self, id: &Id) -> Result<(), Reply> {
-        for holder in id.ancestors().filter_map(|ancestor| self.store.get(ancestor)) {
-            let (code, state) = match (self.operations.is_removing(holder), holder.provisioned) {
-                (true, _) if holder.id.is_group() => ("ResourceGroupBeingDeleted", "deleted"),
-                (true, _) => ("Conflict", "deleted"),
-                (false, false) => {
-                    (holder.id.model().not_provisioned.as_deref().unwrap_or("Conflict"), "created")
-                }
-                (false, true) => continue,
-            };
-            return Err(Reply::error(409, code, format!("'{}' is being {state}.", holder.id.path())));
+    /// A synchronous write under a parent that takes one at a time holds the parent until it is answered.
+    fn answer_slowly(&mut self, id: &Id, mut reply: Reply) -> Reply {
+        let serial = id.parent.as_deref().filter(|parent| parent.model().one_at_a_time.is_some());
+        if let Some(parent) = serial.and_then(|parent| self.store.get_mut(parent)) {
+            let due = Instant::now() + self.options.operation_time.min(SLOWEST_ANSWER);
+            parent.writing_until = Some(due);
+            reply.delivery = Delivery::At(due);
         }
-        Ok(())
-    }
-
-    /// A lock covers what lies under its scope, and also stops the deletion of what lies over it.
-    fn check_locks(&self, call: &Call, id: &Id) -> Result<(), Reply> {
-        let is_lock = |id: &Id| id.kind.eq_ignore_ascii_case(LOCK_TYPE);
-        if is_lock(id) {
-            return Ok(());
-        }
-        let deleting = call.method == Method::DELETE;
-        let subscription = id.subscription.iter().map(|id| format!("/subscriptions/{id}"));
-        let scopes = subscription.chain(id.ancestors().chain([id]).map(Id::path));
-        let over = scopes
-            .flat_map(|scope| self.store.within(&format!("{scope}/providers/{LOCK_TYPE}").to_lowercase()));
-        let under = deleting.then(|| self.store.within(&id.key())).into_iter().flatten();
-        let blocks = |lock: &&Resource| {
-            is_lock(&lock.id) && (deleting || lock.body["properties"]["level"] == "ReadOnly")
-        };
-        match over.chain(under).find(blocks) {
-            None => Ok(()),
-            Some(lock) => {
-                let message = format!(
-                    "'{}' is locked by '{}'. Remove the lock and try again.",
-                    id.path(),
-                    lock.id.path()
-                );
-                Err(Reply::error(409, "ScopeLocked", message))
-            }
-        }
+        reply
     }
 }
 
@@ -228,23 +212,4 @@ fn object(call: &Call) -> Result<Value, Reply> {
         return Err(Reply::error(415, "UnsupportedMediaType", "The Content-Type must be application/json."));
     }
     Ok(body)
-}
-
-/// Only providers check ETags, so a type without one ignores these headers.
-fn check_preconditions(call: &Call, id: &Id, existing: Option<&Resource>) -> Result<(), Reply> {
-    let matches = |header: &str| {
-        existing.is_some_and(|resource| {
-            header == "*" || header.trim_matches('"') == resource.etag.trim_matches('"')
-        })
-    };
-    let holds =
-        call.header("if-match").is_none_or(matches) && !call.header("if-none-match").is_some_and(matches);
-    if holds || id.model().etag.is_none() {
-        return Ok(());
-    }
-    Err(Reply::error(
-        412,
-        "PreconditionFailed",
-        format!("The ETag of '{}' does not meet the condition.", id.name),
-    ))
 }

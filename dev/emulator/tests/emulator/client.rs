@@ -67,7 +67,7 @@ impl Cloud {
         let url = self.emulator.url();
         let path = target.strip_prefix(url).unwrap_or(target);
         assert!(path.starts_with('/'), "{target} is not on the emulator");
-        let version = if path.contains('?') { "" } else { "?api-version=2021-04-01" };
+        let version = if path.contains('?') { "" } else { "?api-version=2023-01-01" };
         self.http.request(method.parse().unwrap(), format!("{url}{path}{version}"))
     }
 

@@ -10,7 +10,7 @@ async fn control_calls_show_requests_as_sent_and_need_no_token() {
     Answer::of(cloud.anonymous("GET", GROUP)).await;
 
     let requests = Answer::of(cloud.anonymous("GET", "/_emulator/requests")).await.body;
-    let query = "api-version=2021-04-01";
+    let query = "api-version=2023-01-01";
     assert_eq!(
         requests[1],
         json!({"method": "PUT", "path": server, "query": query, "body": body, "status": 202})
@@ -89,4 +89,44 @@ async fn dropping_the_emulator_closes_open_connections() {
     let request = cloud.request("GET", GROUP);
     drop(cloud.emulator);
     assert!(request.send().await.is_err());
+}
+
+#[tokio::test]
+async fn a_write_can_be_carried_out_while_its_answer_is_lost_replaced_or_held() {
+    let cloud = Cloud::instant().await;
+    let put =
+        |name: &str| cloud.request("PUT", &format!("{GROUP}-{name}")).json(&json!({"location": "westus"}));
+    let exists = async |name: &str| cloud.get(&format!("{GROUP}-{name}")).await.status == 200;
+    for fault in [
+        json!({"method": "PUT", "path": "-lost$", "answer": "drop"}),
+        json!({"method": "PUT", "path": "-unheard$", "answer": "drop", "status": 500}),
+        json!({"method": "PUT", "path": "-late$", "status": 504, "carryOut": true}),
+        json!({"method": "PUT", "path": "-held$", "answer": "hold"}),
+    ] {
+        cloud.emulator.add_fault(fault).unwrap();
+    }
+    assert!(put("lost").send().await.is_err() && exists("lost").await);
+    assert!(put("unheard").send().await.is_err() && !exists("unheard").await);
+    assert!(Answer::of(put("late")).await.status == 504 && exists("late").await);
+
+    let held = tokio::spawn(Answer::of(put("held")));
+    while !exists("held").await {}
+    assert!(!held.is_finished());
+    cloud.emulator.clear_faults();
+    assert_eq!(held.await.unwrap().status, 201);
+}
+
+#[tokio::test]
+async fn a_state_that_azure_imposes_lasts_until_the_next_write() {
+    let cloud = Cloud::instant().await;
+    let (account, body) = storage();
+    let failed = json!({"properties": {"provisioningState": "Failed"}});
+    assert!(cloud.emulator.change(&account, failed.clone()).unwrap_err().to_string().contains("not found"));
+    cloud.put(&account, body.clone()).await;
+    assert!(cloud.emulator.change(&account, json!({"properties": 1})).is_err());
+    cloud.emulator.change(&account, failed).unwrap();
+    assert_eq!(cloud.get(&account).await.body["properties"]["provisioningState"], "Failed");
+    assert_eq!(cloud.put(&account, body).await.body["properties"]["provisioningState"], "Succeeded");
+    cloud.delete(&format!("/_emulator/resources{account}")).await;
+    assert_eq!(cloud.get(&account).await.status, 404);
 }

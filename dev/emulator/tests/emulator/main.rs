@@ -3,5 +3,6 @@
 mod client;
 mod control;
 mod entra;
+mod providers;
 mod recordings;
 mod resources;

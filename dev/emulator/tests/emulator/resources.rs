@@ -185,7 +185,8 @@ async fn patch_merges_properties_and_replaces_tags_while_put_replaces_all() {
     cloud
         .call("PATCH", &thing, json!({"tags": {"new": "2"}, "properties": {"a": {"b": 9}, "d": null}}))
         .await;
-    let expected = json!({"id": thing, "name": "one", "type": "Microsoft.Example/things", "location": "westus2",
+    let created = cloud.get(&thing).await.body["systemData"]["createdAt"].as_str().unwrap().to_owned();
+    let expected = json!({"id": thing, "systemData": {"createdAt": created}, "name": "one", "type": "Microsoft.Example/things", "location": "westus2",
         "tags": {"new": "2"}, "properties": {"a": {"b": 9, "c": 2}, "os": {}, "provisioningState": "Succeeded"}});
     assert_eq!(cloud.get(&thing).await.body, expected);
 
