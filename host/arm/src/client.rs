@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use pintle_api::azure::{ArmId, AzureIdentitySpec};
 use pintle_api::{Error, ErrorKind, json};
 use reqwest::Method;
-use reqwest::header::HeaderName;
+use reqwest::header::{HeaderMap, HeaderName};
 use serde_json::Value;
 use url::Url;
 
 use crate::answer::{Answer, Resource};
 use crate::budget::{Budget, Budgets};
+use crate::extras::Extras;
 use crate::token::{Credential, Tokens};
 
 /// Shorter than a run's default limit, so that the run lives to report it.
@@ -38,6 +39,16 @@ pub(crate) struct Request {
     pub doing: String,
     pub body: Option<Value>,
     pub condition: Option<(HeaderName, String)>,
+    headers: HeaderMap,
+}
+
+impl Request {
+    /// Adds a call's query and headers. Any `condition` is set before this.
+    pub fn with(mut self, extras: &Extras) -> Self {
+        self.url.query_pairs_mut().extend_pairs(&extras.query);
+        self.headers = extras.headers_for(self.method != Method::GET && self.condition.is_none());
+        self
+    }
 }
 
 pub(crate) struct Failure {
@@ -100,7 +111,16 @@ impl Client {
     }
 
     pub async fn get(&self, id: &ArmId, api_version: &str) -> Result<Option<Resource>, Error> {
-        let request = self.request(Method::GET, id, None, api_version)?;
+        self.get_with(id, api_version, &Extras::default()).await
+    }
+
+    pub async fn get_with(
+        &self,
+        id: &ArmId,
+        api_version: &str,
+        extras: &Extras,
+    ) -> Result<Option<Resource>, Error> {
+        let request = self.request(Method::GET, id, None, api_version)?.with(extras);
         let answer = self.read(&request).await?.0;
         if is_absent(&answer, id) {
             return Ok(None);
@@ -117,7 +137,16 @@ impl Client {
 
     /// Every member of a collection, or an error; never a part of them.
     pub async fn list(&self, collection: &ArmId, api_version: &str) -> Result<Vec<Value>, Error> {
-        self.pages(collection, api_version, |_| false).await
+        self.list_with(collection, api_version, &Extras::default()).await
+    }
+
+    pub async fn list_with(
+        &self,
+        collection: &ArmId,
+        api_version: &str,
+        extras: &Extras,
+    ) -> Result<Vec<Value>, Error> {
+        self.pages(collection, api_version, extras, |_| false).await
     }
 
     /// A first answer that `is_empty` picks means that there are no members.
@@ -125,9 +154,10 @@ impl Client {
         &self,
         collection: &ArmId,
         api_version: &str,
+        extras: &Extras,
         is_empty: fn(&Answer) -> bool,
     ) -> Result<Vec<Value>, Error> {
-        let mut request = self.request(Method::GET, collection, None, api_version)?;
+        let mut request = self.request(Method::GET, collection, None, api_version)?.with(extras);
         let (mut members, mut bytes) = (Vec::new(), 0);
         for page in 0..MAX_PAGES {
             let (mut answer, size) = self.read(&request).await?;
@@ -148,7 +178,7 @@ impl Client {
             }
             let next =
                 self.on_origin(next).ok_or_else(|| unreadable(&request, "its next page is not on ARM"))?;
-            request = self.request_to(Method::GET, next, collection)?;
+            request = Request { headers: request.headers, ..self.request_to(Method::GET, next, collection)? };
         }
         let message = format!(
             "{collection} has over {MAX_PAGES} pages or {MAX_LIST_BYTES} bytes; list a smaller scope"
@@ -184,7 +214,15 @@ impl Client {
     pub(crate) fn request_to(&self, method: Method, url: Url, about: &ArmId) -> Result<Request, Error> {
         let budget = self.budgets.of(&self.client_id, about.subscription());
         budget.take(&method, Instant::now())?;
-        Ok(Request { doing: format!("{method} {about}"), method, url, budget, body: None, condition: None })
+        Ok(Request {
+            doing: format!("{method} {about}"),
+            method,
+            url,
+            budget,
+            body: None,
+            condition: None,
+            headers: HeaderMap::new(),
+        })
     }
 
     /// The token goes with every request, so a URL that ARM hands out is followed only on ARM.
@@ -221,10 +259,13 @@ impl Client {
         let token = self.tokens.get().await?;
         let mut builder =
             self.http.request(request.method.clone(), request.url.clone()).bearer_auth(token.secret());
+        builder = builder.headers(request.headers.clone());
         builder = match &request.body {
             Some(body) => builder.json(body),
             // ARM refuses a POST that states no length.
-            None if request.method == Method::POST => builder.header(reqwest::header::CONTENT_LENGTH, 0),
+            None if [Method::POST, Method::PUT, Method::PATCH].contains(&request.method) => {
+                builder.header(reqwest::header::CONTENT_LENGTH, 0)
+            }
             None => builder,
         };
         if let Some((name, value)) = &request.condition {

@@ -1,15 +1,16 @@
 //! What to do next so that a resource goes, and what it must not take with it.
 
 use jiff::{SignedDuration, Timestamp};
-use pintle_api::Error;
 use pintle_api::azure::{ArmId, Progress, Record, Verb};
+use pintle_api::{Error, Place};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::answer::{Answer, Resource};
 use crate::operation::{State, begin, pending};
+use crate::options::UpdateMethod;
 use crate::policy::Level;
-use crate::{Client, Policy};
+use crate::{Client, Extras, Policy};
 
 /// Some resources are invisible while they are created, so a PUT that got no answer is given time to show.
 const TIME_TO_APPEAR: SignedDuration = SignedDuration::from_secs(30);
@@ -26,6 +27,13 @@ pub struct Options {
     pub born_with: Vec<String>,
     /// The resource itself comes and goes with its parent.
     pub born_with_parent: bool,
+    /// Nothing is deleted: the values that the object's update replaced are put back.
+    pub undo_update: bool,
+    /// How they are sent.
+    pub method: Option<UpdateMethod>,
+    /// As for the update.
+    pub read_action: Option<String>,
+    pub read_only: Vec<Place>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -90,7 +98,7 @@ impl Client {
     ) -> Result<Vec<String>, Error> {
         let mut members = Vec::new();
         for collection in options.collections(id)? {
-            members.extend(self.pages(&collection, api_version, is_other_kind).await?);
+            members.extend(self.pages(&collection, api_version, &Extras::default(), is_other_kind).await?);
         }
         if let Some(group) = id.group().filter(|_| id.is_group() || options.contents.is_none()) {
             let everything = ArmId::parse_collection(&format!("{group}/resources"))?;

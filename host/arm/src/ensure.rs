@@ -5,39 +5,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use pintle_api::azure::{ArmId, Operation, Origin, Progress, Record, Verb};
-use pintle_api::{Error, ErrorKind, Place};
-use serde::Deserialize;
+use pintle_api::{Error, ErrorKind};
 use serde_json::Value;
 
 use crate::answer::{LOOK_AGAIN, Resource};
 use crate::operation::{State, begin, pending};
+pub use crate::options::{Mode, Options, UpdateMethod};
 use crate::policy::{IF_EXISTS, Level};
 use crate::{HashKey, Policy, body, origin};
-
-/// The ways of one resource type.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct Options {
-    /// Fields that Azure takes and does not show. Those that hold a secret need not be listed.
-    pub write_only: Vec<Place>,
-    /// Fields that Azure shows and that a PUT must not send back.
-    pub read_only: Vec<Place>,
-    /// For a field that Azure respells, another field that shows it as it was sent.
-    pub shown_at: BTreeMap<String, String>,
-    /// Values of `provisioningState`, besides the usual, at which the resource is at rest.
-    pub ready_states: Vec<String>,
-    /// The resource comes and goes with its parent.
-    pub born_with_parent: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Mode {
-    /// The object answers for the whole resource.
-    #[default]
-    Whole,
-    /// The object sets some fields of a resource that exists.
-    Patch,
-}
 
 #[derive(Default)]
 pub struct Desired {

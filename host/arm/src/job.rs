@@ -10,8 +10,9 @@ use serde_json::Value;
 use crate::answer::{Answer, Resource};
 use crate::client::{Failure, Request, is_absent};
 use crate::ensure::{Desired, Mode, after_failure};
+use crate::notice::name_some;
 use crate::operation::{Poll, pending};
-use crate::{Client, HashKey, delete, ensure, origin};
+use crate::{Client, Extras, HashKey, Notice, delete, ensure, origin};
 
 /// Where one record is kept.
 #[async_trait::async_trait]
@@ -37,9 +38,28 @@ pub struct Job<'a> {
     pub id: &'a ArmId,
     pub api_version: &'a str,
     pub ledger: &'a mut dyn Ledger,
+    pub extras: Extras,
+    /// What the call has to tell, however it ends.
+    pub notices: Vec<Notice>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        client: &'a Client,
+        key: &'a HashKey,
+        id: &'a ArmId,
+        api_version: &'a str,
+        ledger: &'a mut dyn Ledger,
+    ) -> Self {
+        Self { client, key, id, api_version, ledger, extras: Extras::default(), notices: Vec::new() }
+    }
 }
 
 impl Job<'_> {
+    async fn get(&self) -> Result<Option<Resource>, Error> {
+        self.client.get_with(self.id, self.api_version, &self.extras).await
+    }
+
     /// Returns the resource once it is as desired.
     pub async fn ensure(&mut self, desired: &Desired) -> Result<Value, Error> {
         let mut record = self.ledger.record().cloned();
@@ -52,7 +72,7 @@ impl Job<'_> {
                 record.operation.iter_mut().for_each(|operation| operation.monitor = None);
             }
         }
-        let mut observed = self.client.get(self.id, self.api_version).await?;
+        let mut observed = self.get().await?;
         if self.disown_stranger(record.as_ref(), observed.as_ref()).await? {
             record = None;
         }
@@ -94,7 +114,7 @@ impl Job<'_> {
                 .iter_mut()
                 .flat_map(|record| &mut record.operation)
                 .for_each(|write| write.sets_baseline = true);
-            observed = self.client.get(self.id, self.api_version).await?;
+            observed = self.get().await?;
         }
     }
 
@@ -127,7 +147,7 @@ impl Job<'_> {
             Some(resource) => resource.etag.map(|etag| (IF_MATCH, etag)),
             None => Some((IF_NONE_MATCH, "*".to_owned())),
         };
-        let answer = self.start(record, &request).await?;
+        let answer = self.start(record, &request.with(&self.extras)).await?;
         match self.accept(&answer).await? {
             Some(running) => Err(running),
             None => Ok(()),
@@ -181,7 +201,7 @@ impl Job<'_> {
 
     /// A creation that failed and left nothing behind claims nothing.
     async fn give_up(&mut self, record: &Record, error: Error) -> Result<Error, Error> {
-        match record.confirmed || self.client.get(self.id, self.api_version).await?.is_some() {
+        match record.confirmed || self.get().await?.is_some() {
             true => self.save(Some(Record { confirmed: true, ..after_failure(record) })).await?,
             false => self.ledger.release().await?,
         }
@@ -210,7 +230,7 @@ impl Job<'_> {
             Some(_) => record.operation.iter_mut().for_each(|operation| operation.monitor = None),
             None => {}
         }
-        let observed = self.client.get(self.id, self.api_version).await?;
+        let observed = self.get().await?;
         if self.disown_stranger(Some(&record), observed.as_ref()).await? {
             return Ok(());
         }
@@ -234,7 +254,8 @@ impl Job<'_> {
             let contents = self.client.contents(self.id, self.api_version, options).await.map_err(unsure)?;
             self.refuse_contents(contents, &advice)?;
         }
-        let request = self.client.request(Method::DELETE, self.id, None, self.api_version)?;
+        let request =
+            self.client.request(Method::DELETE, self.id, None, self.api_version)?.with(&self.extras);
         // Nothing is claimed below a resource that is marked, so the second look is the last one needed.
         self.save(Some(next)).await?;
         match self.send_delete(&request).await {
@@ -273,16 +294,11 @@ impl Job<'_> {
     }
 
     fn refuse_contents(&self, mut contents: Vec<String>, advice: &str) -> Result<(), Error> {
-        const NAMED: usize = 10;
         if contents.is_empty() {
             return Ok(());
         }
         contents.sort();
-        if contents.len() > NAMED {
-            let more = contents.drain(NAMED..).count();
-            contents.push(format!("and {more} more"));
-        }
-        let message = format!("{} still holds {}; {advice}", self.id, contents.join(", "));
+        let message = format!("{} still holds {}; {advice}", self.id, name_some(contents));
         Err(Error::new(ErrorKind::Pending, "WaitingForContents", message))
     }
 }

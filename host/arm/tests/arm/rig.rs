@@ -125,7 +125,7 @@ impl Rig {
     }
 
     pub fn job<'a>(&'a self, id: &'a ArmId, ledger: &'a mut Memory) -> Job<'a> {
-        Job { client: &self.client, key: &self.key, id, api_version: VERSION, ledger }
+        Job::new(&self.client, &self.key, id, VERSION, ledger)
     }
 
     pub async fn ensure(&self, rest: &str, ledger: &mut Memory, desired: &Desired) -> Result<Value, Error> {

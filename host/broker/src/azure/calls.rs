@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pintle_api::azure::{ArmId, Claimant, Origin, Purpose, SecretPrint};
 use pintle_api::{Error, ErrorKind, Need, Reply, json, names};
 use pintle_arm::ensure::{Desired, Mode};
-use pintle_arm::{Client, HashKey, Job, Policy, delete, ensure, walk};
+use pintle_arm::{ActionMethod, Client, HashKey, Job, Policy, delete, ensure, walk};
 use serde_json::{Value, json};
 
 use super::Azure;
@@ -14,6 +14,7 @@ use super::claims::{self, Claim};
 use super::identities::Namespace;
 use super::ledger::Ledger;
 use super::mask::Mask;
+use super::references;
 use super::request::{Action, Address, Filled, Request, What, fill};
 use super::tenancy::{Tenant, foreign};
 use crate::run::Run;
@@ -35,6 +36,7 @@ impl Request {
                 Session::open(azure, run, &to).await?.converge(run, Mode::Patch, body, options).await
             }
             What::Action(to, action) => Session::open(azure, run, &to).await?.act(run, action).await,
+            What::Delete(_, options) if options.undo_update => Ok(Reply::Nothing),
             What::Delete(to, options) => delete(azure, run, &to, &options).await.map(|()| Reply::Nothing),
         }
     }
@@ -155,6 +157,7 @@ impl<'a> Session<'a> {
 
     async fn new(tenant: Tenant<'a>, home: Namespace, to: &'a Address) -> Result<Self, Error> {
         let azure = tenant.azure;
+        tenant.reach_all(&references::in_extras(&to.extras)?).await?;
         Ok(Self {
             client: azure.identities.client(&tenant.identity).await?,
             lineage: tenant.reach(&to.id).await?,
@@ -167,13 +170,8 @@ impl<'a> Session<'a> {
     }
 
     fn job<'b>(&'b self, ledger: &'b mut Ledger<'_>) -> Job<'b> {
-        Job {
-            client: &self.client,
-            key: self.key,
-            id: &self.to.id,
-            api_version: &self.to.api_version,
-            ledger,
-        }
+        let job = Job::new(&self.client, self.key, &self.to.id, &self.to.api_version, ledger);
+        Job { extras: self.to.extras.clone(), ..job }
     }
 
     fn mask<'b>(&self, claims: impl IntoIterator<Item = &'b Claim>, sending: &Filled) -> Mask<'a> {
@@ -232,7 +230,12 @@ impl<'a> Session<'a> {
 
     async fn get(self, run: &mut Run) -> Result<Reply, Error> {
         let (id, mask) = (&self.to.id, self.mask(&self.lineage, &Filled::default()));
-        match self.client.get(id, &self.to.api_version).await.map_err(|error| mask.error(run, error))? {
+        match self
+            .client
+            .get_with(id, &self.to.api_version, &self.to.extras)
+            .await
+            .map_err(|error| mask.error(run, error))?
+        {
             Some(resource) => mask.resource(run, id, resource.body).map(Reply::Json),
             None => Ok(Reply::Nothing),
         }
@@ -241,7 +244,7 @@ impl<'a> Session<'a> {
     /// Leaves out the members that the run could not get.
     async fn list(self, run: &mut Run) -> Result<Reply, Error> {
         let (collection, nothing) = (&self.to.id, Filled::default());
-        let members = self.client.list(collection, &self.to.api_version).await;
+        let members = self.client.list_with(collection, &self.to.api_version, &self.to.extras).await;
         let members = members.map_err(|error| self.mask(&self.lineage, &nothing).error(run, error))?;
         // Read after the list, since a resource is claimed before it exists.
         let claims = self.tenant.azure.claims.around(collection).await?;
@@ -276,10 +279,12 @@ impl<'a> Session<'a> {
         let filled = self.outgoing(run, id.resource_type(), body).await?;
         let mask = self.mask(&self.lineage, &filled);
         if !policy.is_skip() {
-            // A role assignment, a lock or a policy acts on everything in what it extends.
-            let governs = id.resource_type().to_ascii_lowercase().starts_with("microsoft.authorization/");
-            self.refuse_shared(if governs { id.parent() } else { (mode == Mode::Patch).then(|| id.clone()) })
-                .await?;
+            self.refuse_shared(if governs(id) {
+                id.parent()
+            } else {
+                (mode == Mode::Patch).then(|| id.clone())
+            })
+            .await?;
         }
         let mut ledger = match mode {
             Mode::Whole => self.claim(run, policy).await?,
@@ -318,28 +323,69 @@ impl<'a> Session<'a> {
 
     async fn act(self, run: &mut Run, mut action: Action) -> Result<Reply, Error> {
         let (id, has_body) = (&self.to.id, action.body.is_some());
-        let subject = format!("{}/{}", id.resource_type(), action.name);
+        let subject = action.call.subject(id);
         let filled = self.outgoing(run, &subject, action.body.take().unwrap_or_default()).await?;
         let (mask, body) = (self.mask(&self.lineage, &filled), has_body.then(|| filled.body.clone()));
-        self.refuse_shared(Some(id.clone())).await?;
+        let changes_rules = governs(id) && action.call.method != ActionMethod::Get;
+        self.refuse_shared(if changes_rules { id.parent() } else { Some(id.clone()) }).await?;
         let result = if action.is_query() {
             let mut ledger = Ledger::of_resource(&run.principal, &self.tenant, id, None)?;
-            self.job(&mut ledger).query(&action.name, body).await.map_err(|error| mask.error(run, error))?
+            self.job(&mut ledger)
+                .query(action.call.clone(), body)
+                .await
+                .map_err(|error| mask.error(run, error))?
         } else if self.policy(run).await?.is_skip() {
-            run.audit("skipped", &format_args!("{} on {id}", action.name));
+            run.audit("skipped", &format_args!("{} on {id}", action.call));
             Value::Null
         } else {
-            let which =
-                format!("{}:{}", action.name.to_ascii_lowercase(), fingerprint_without_secrets(&filled));
+            self.refuse_harmful(&action.call).await?;
+            let name = action.call.to_string();
+            let mut which = format!("{}:{}", name.to_ascii_lowercase(), fingerprint_without_secrets(&filled));
+            which.extend(self.to.extras.query.iter().map(|pair| json!(pair).to_string()));
             let mut ledger =
                 Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Action, &which).await?;
             let secrets: Vec<_> = filled.secrets.iter().map(|(_, secret)| &**secret).collect();
             let run_id = action.run_id.as_deref().unwrap_or_default();
-            let result = self.job(&mut ledger).act(&action.name, body, &secrets, run_id).await;
-            self.report(run, &ledger, &mask, &action.name, result)?
+            let result = self.job(&mut ledger).act(action.call.clone(), body, &secrets, run_id).await;
+            self.report(run, &ledger, &mask, &name, result)?
         };
-        mask.result(run, id, &action.name, result).map(Reply::Json)
+        mask.result(run, id, &action.call, result).map(Reply::Json)
     }
+
+    /// An action is no way around the claims.
+    async fn refuse_harmful(&self, action: &pintle_arm::Action) -> Result<(), Error> {
+        let id = &self.to.id;
+        let own = self.lineage.first().filter(|claim| claim.id == *id);
+        match action.method {
+            ActionMethod::Put if action.name.is_empty() => {
+                let below = self.tenant.azure.claims.below(id).await?;
+                own.or(below.first()).map_or(Ok(()), |claim| {
+                    Err(Error::denied(format!(
+                        "a PUT would replace {}; use an update instead",
+                        claim.describe()
+                    )))
+                })
+            }
+            ActionMethod::Delete => {
+                let below = self.tenant.azure.claims.below(id).await?;
+                let part = ArmId::parse_collection(&format!("{id}/{}", action.name))?;
+                match own.is_some_and(|claim| claim.spec.record.origin == Origin::Created)
+                    && !below.iter().any(|claim| part.holds(&claim.id))
+                {
+                    true => Ok(()),
+                    false => Err(Error::denied(format!(
+                        "an action can delete {part} only if Pintle created {id}, and no object manages anything there"
+                    ))),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A role assignment, a lock or a policy acts on everything in what it extends.
+fn governs(id: &ArmId) -> bool {
+    id.resource_type().to_ascii_lowercase().starts_with("microsoft.authorization/")
 }
 
 fn fingerprint_without_secrets(filled: &Filled) -> String {

@@ -2,7 +2,7 @@
 
 use pintle_api::azure::{ArmId, SecretPrint};
 use pintle_api::{Error, Place, status};
-use pintle_arm::{HashKey, walk};
+use pintle_arm::{Action, HashKey, walk};
 use serde_json::Value;
 
 use super::request::secret_places;
@@ -67,9 +67,8 @@ impl Mask<'_> {
     }
 
     /// The result of an action. Every string becomes a handle.
-    pub fn result(&self, run: &mut Run, id: &ArmId, action: &str, body: Value) -> Result<String, Error> {
-        let subject = format!("{}/{action}", id.resource_type());
-        self.answer(run, id, (&subject, &id.action_permission(action)?), body, |_| true)
+    pub fn result(&self, run: &mut Run, id: &ArmId, action: &Action, body: Value) -> Result<String, Error> {
+        self.answer(run, id, (&action.subject(id), &action.permission(id)?), body, |_| true)
     }
 
     fn answer(

@@ -2,6 +2,7 @@
 
 use pintle_api::Error;
 use pintle_api::azure::ArmId;
+use pintle_arm::Extras;
 use serde_json::Value;
 
 const MAX_IDS: usize = 500;
@@ -28,6 +29,14 @@ pub(super) fn in_body(body: &Value) -> Result<Vec<ArmId>, Error> {
     }
     let mut ids = Vec::new();
     collect(body, &mut ids)?;
+    Ok(ids)
+}
+
+/// The ids that a call locks, or names in its query or headers.
+pub(super) fn in_extras(extras: &Extras) -> Result<Vec<ArmId>, Error> {
+    let mut ids = extras.locks.clone();
+    let headers = extras.headers.values().flat_map(|value| value.to_str());
+    extras.query.values().map(String::as_str).chain(headers).try_for_each(|text| in_text(text, &mut ids))?;
     Ok(ids)
 }
 

@@ -3,7 +3,8 @@
 use pintle_api::azure::ArmId;
 use pintle_api::call::AzureCall;
 use pintle_api::{Error, Need, Place, json, wildcard};
-use pintle_arm::{delete, ensure, walk};
+use pintle_arm::ensure::Mode;
+use pintle_arm::{ActionMethod, Extras, delete, ensure, unfit, walk};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -57,10 +58,11 @@ pub(super) enum What {
 pub(super) struct Address {
     pub id: ArmId,
     pub api_version: String,
+    pub extras: Extras,
 }
 
 pub(super) struct Action {
-    pub name: String,
+    pub call: pintle_arm::Action,
     pub permission: String,
     pub body: Option<Value>,
     pub run_id: Option<String>,
@@ -74,6 +76,10 @@ struct NoOptions {}
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct ActionOptions {
     run_id: Option<String>,
+    #[serde(default)]
+    method: ActionMethod,
+    #[serde(default)]
+    ignore_not_found: bool,
 }
 
 /// Parses a call. It sends nothing and reveals nothing, since the gate has not judged it yet.
@@ -82,49 +88,76 @@ pub(crate) fn prepare(_run: &Run, call: AzureCall) -> Result<Request, Error> {
         AzureCall::Identity => What::Identity,
         AzureCall::Claimed => What::Claimed,
         AzureCall::Get { id, api_version, options } => {
-            parse_options::<NoOptions>(&options)?;
-            What::Get(address(ArmId::parse(&id)?, api_version)?)
+            let (NoOptions {}, extras) = parse_options(&options)?;
+            What::Get(address(ArmId::parse(&id)?, api_version, extras)?)
         }
         AzureCall::List { collection, api_version, options } => {
-            parse_options::<NoOptions>(&options)?;
-            What::List(address(ArmId::parse_collection(&collection)?, api_version)?)
+            let (NoOptions {}, extras) = parse_options(&options)?;
+            What::List(address(ArmId::parse_collection(&collection)?, api_version, extras)?)
         }
         AzureCall::Ensure { id, api_version, body, options } => {
-            What::Ensure(resource(&id, api_version)?, parse_body(&body)?, parse_options(&options)?)
+            let (options, extras) = parse_options::<ensure::Options>(&options)?;
+            options.check(Mode::Whole)?;
+            What::Ensure(resource(&id, api_version, extras)?, parse_body(&body)?, options)
         }
         AzureCall::Update { id, api_version, body, options } => {
-            What::Update(resource(&id, api_version)?, parse_body(&body)?, parse_options(&options)?)
+            let (options, extras) = parse_options::<ensure::Options>(&options)?;
+            options.check(Mode::Patch)?;
+            What::Update(resource(&id, api_version, extras)?, parse_body(&body)?, options)
         }
         AzureCall::Delete { id, api_version, options } => {
-            What::Delete(resource(&id, api_version)?, parse_options(&options)?)
+            let (options, extras) = parse_options(&options)?;
+            What::Delete(resource(&id, api_version, extras)?, options)
         }
         AzureCall::Action { id, api_version, action: name, body, options } => {
-            let address = address(ArmId::parse(&id)?, api_version)?;
-            let permission = address.id.action_permission(&name)?;
-            let as_type = format!("{}/{name}", address.id.resource_type());
-            if is_any(&TUNNEL_ACTIONS, &name) || is_any(&TUNNEL_TYPES, &as_type) {
-                return Err(tunnel(&permission));
-            }
-            let ActionOptions { run_id } = parse_options(&options)?;
+            let (ActionOptions { run_id, method, ignore_not_found }, extras) = parse_options(&options)?;
+            let to = address(ArmId::parse(&id)?, api_version, extras)?;
+            let call = pintle_arm::Action { name, method, ignore_not_found };
             let body = body.map(|body| json::from_guest("the body", &body)).transpose()?;
-            What::Action(address, Action { name, permission, body, run_id })
+            let action = Action { permission: call.permission(&to.id)?, call, body, run_id };
+            action.check(&to.id)?;
+            What::Action(to, action)
         }
     };
-    let on = |id: &ArmId, verb| (id.permission(verb), id.clone());
-    let permissions = match &what {
-        What::Identity | What::Claimed => Vec::new(),
-        What::Get(to) | What::List(to) => vec![on(&to.id, "read")],
-        What::Ensure(to, ..) | What::Update(to, ..) => vec![on(&to.id, "write"), on(&to.id, "read")],
-        What::Action(to, action) => vec![(action.permission.clone(), to.id.clone())],
-        What::Delete(to, options) => {
-            let contents = options.collections(&to.id)?;
-            [on(&to.id, "delete"), on(&to.id, "read")]
-                .into_iter()
-                .chain(contents.iter().map(|id| on(id, "read")))
-                .collect()
-        }
-    };
+    let permissions = what.permissions()?;
     Ok(Request { what, permissions })
+}
+
+impl What {
+    fn permissions(&self) -> Result<Vec<(String, ArmId)>, Error> {
+        let on = |id: &ArmId, verb| (id.permission(verb), id.clone());
+        let writing = |id: &ArmId, read_action: &Option<String>| {
+            let mut permissions = vec![on(id, "write"), on(id, "read")];
+            if let Some(name) = read_action {
+                let call = pintle_arm::Action::from(&**name);
+                let action = Action { permission: call.permission(id)?, call, body: None, run_id: None };
+                action.check(id)?;
+                if !action.is_query() {
+                    let message =
+                        format!("the readAction {name:?} may change something; name a list or get action");
+                    return Err(Error::invalid("InvalidOptions", message));
+                }
+                permissions.push((action.permission, id.clone()));
+            }
+            Ok(permissions)
+        };
+        Ok(match self {
+            Self::Identity | Self::Claimed => Vec::new(),
+            Self::Get(to) | Self::List(to) => vec![on(&to.id, "read")],
+            Self::Ensure(to, _, options) | Self::Update(to, _, options) => {
+                writing(&to.id, &options.read_action)?
+            }
+            Self::Action(to, action) => vec![(action.permission.clone(), to.id.clone())],
+            Self::Delete(to, options) if options.undo_update => writing(&to.id, &options.read_action)?,
+            Self::Delete(to, options) => {
+                let contents = options.collections(&to.id)?;
+                [on(&to.id, "delete"), on(&to.id, "read")]
+                    .into_iter()
+                    .chain(contents.iter().map(|id| on(id, "read")))
+                    .collect()
+            }
+        })
+    }
 }
 
 impl Request {
@@ -139,7 +172,31 @@ impl Request {
 impl Action {
     /// Whether sending it twice is harmless. The host judges this, since a plugin could be wrong.
     pub fn is_query(&self) -> bool {
-        self.run_id.is_none() && is_any(&["list*", "get*", "check*", "readonlykeys"], &self.name)
+        match self.call.method {
+            ActionMethod::Get => true,
+            ActionMethod::Post => {
+                self.run_id.is_none() && is_any(&["list*", "get*", "check*", "readonlykeys"], &self.call.name)
+            }
+            _ => false,
+        }
+    }
+
+    fn check(&self, id: &ArmId) -> Result<(), Error> {
+        let subject = self.call.subject(id);
+        if is_any(&TUNNEL_TYPES, &subject)
+            || is_any(&TUNNEL_ACTIONS, subject.rsplit('/').next().unwrap_or_default())
+        {
+            return Err(tunnel(&self.permission));
+        }
+        match self.call.method {
+            ActionMethod::Delete if self.call.name.is_empty() || id.is_group() => {
+                Err(Error::denied(format!(
+                    "an action cannot delete {id}: Pintle deletes only what it created, with the object that created it"
+                )))
+            }
+            ActionMethod::Get | ActionMethod::Post => Ok(()),
+            _ => refuse_unclaimable(id),
+        }
     }
 }
 
@@ -147,22 +204,28 @@ fn is_any(patterns: &[&str], text: &str) -> bool {
     patterns.iter().any(|pattern| wildcard::matches_any_case(pattern, text))
 }
 
-fn address(id: ArmId, api_version: String) -> Result<Address, Error> {
+fn address(id: ArmId, api_version: String, extras: Extras) -> Result<Address, Error> {
     match id.lineage().find(|holder| is_any(&TUNNEL_TYPES, holder.resource_type())) {
         Some(holder) => Err(tunnel(holder.resource_type())),
-        None => Ok(Address { id, api_version }),
+        None => Ok(Address { id, api_version, extras }),
     }
 }
 
-fn resource(id: &str, api_version: String) -> Result<Address, Error> {
+fn resource(id: &str, api_version: String, extras: Extras) -> Result<Address, Error> {
     let id = ArmId::parse(id)?;
-    if is_unclaimable(&id) {
-        return Err(Error::invalid(
+    refuse_unclaimable(&id)?;
+    extras.refuse_partial_reads()?;
+    address(id, api_version, extras)
+}
+
+fn refuse_unclaimable(id: &ArmId) -> Result<(), Error> {
+    match is_unclaimable(id) {
+        true => Err(Error::invalid(
             "InvalidArmId",
             format!("{id} is not a resource; name a group, or something in one"),
-        ));
+        )),
+        false => Ok(()),
     }
-    address(id, api_version)
 }
 
 fn tunnel(what: &str) -> Error {
@@ -171,10 +234,11 @@ fn tunnel(what: &str) -> Error {
     ))
 }
 
-fn parse_options<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    serde_json::from_value(json::from_guest("the options", text)?).map_err(|error| {
-        Error::invalid("InvalidOptions", format!("the options do not fit this call: {error}"))
-    })
+fn parse_options<T: DeserializeOwned>(text: &str) -> Result<(T, Extras), Error> {
+    let mut options = json::from_guest("the options", text)?;
+    json::normalize(&mut options);
+    let extras = Extras::take(&mut options)?;
+    Ok((serde_json::from_value(options).map_err(unfit)?, extras))
 }
 
 fn parse_body(text: &str) -> Result<Value, Error> {
@@ -266,8 +330,10 @@ mod tests {
     #[test]
     fn every_spelling_of_a_deployment_is_a_tunnel() {
         let group = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/g";
-        let refused =
-            |rest| address(ArmId::parse_either(&format!("{group}{rest}")).unwrap(), String::new()).is_err();
+        let refused = |rest| {
+            address(ArmId::parse_either(&format!("{group}{rest}")).unwrap(), String::new(), Extras::default())
+                .is_err()
+        };
         for rest in [
             "/providers/Microsoft.Resources/deployments/d",
             "/providers/microsoft.resources/DEPLOYMENTS",
