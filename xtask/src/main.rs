@@ -16,13 +16,17 @@ Usage: cargo xtask TASK
 
   demo [--keep]    Run the examples on the local stack; --keep leaves them and the stack up
   test [ARG]...    Build everything and run the tests; the arguments go to `cargo test`
-  lint             Check formatting, and run clippy and go vet
+  lint             Check formatting, and run clippy, go vet and ruff
   plugins          Build the binaries, and every plugin into target/plugins
   dist             Make a release build in dist/
   bench [ARG]...   Measure the release build against controller-runtime; see `bench --help`";
 
 const RELEASE_BUILD: [&str; 7] =
     ["build", "--release", "--locked", "--package", "pintle", "--package", "pintle-host"];
+
+const RUFF: &str = "ruff==0.16.9";
+/// Where ruff looks for Python.
+const PYTHON_FOLDERS: &[&str] = &["dev/emulator"];
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args().skip(1).collect();
@@ -86,6 +90,8 @@ fn lint(project: &Project) -> Result {
         project.cargo(&[&["clippy"][..], &deny].concat()),
         project.cargo(&[&guest_clippy[..], &deny].concat()),
         lint_go(project),
+        ruff(project, &["format", "--check"]),
+        ruff(project, &["check"]),
     ];
     checks.into_iter().collect()
 }
@@ -94,6 +100,11 @@ fn lint(project: &Project) -> Result {
 fn lint_go(project: &Project) -> Result {
     let harness = project.build_binaries()?.with_file_name("pintle-bench");
     runner::run(Command::new(harness).arg("lint"))
+}
+
+fn ruff(project: &Project, args: &[&str]) -> Result {
+    let mut command = Command::new(project.build_binaries()?.with_file_name("pintle-tools"));
+    runner::run(command.current_dir(&project.root).args([RUFF, "ruff"]).args(args).args(PYTHON_FOLDERS))
 }
 
 fn bench(project: &Project, args: &[&str]) -> Result {

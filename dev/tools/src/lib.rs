@@ -6,6 +6,7 @@
 mod conda;
 mod debian;
 mod progress;
+mod python;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -30,10 +31,18 @@ pub async fn install_debian(package: &str) -> Result<PathBuf> {
     Ok(prefix_for(Source::Debian, &[package]).await?.join("usr/bin"))
 }
 
+/// Like [`install`], for a Python of its own that has exactly `packages`, pip pins such as `idna==3.10`.
+///
+/// The pins must include every dependency.
+pub async fn install_python(packages: &[&str]) -> Result<PathBuf> {
+    Ok(prefix_for(Source::PyPi, packages).await?.join("bin"))
+}
+
 #[derive(Clone, Copy)]
 enum Source {
     CondaForge,
     Debian,
+    PyPi,
 }
 
 impl Source {
@@ -41,6 +50,7 @@ impl Source {
         match self {
             Self::CondaForge => "conda-forge",
             Self::Debian => "Debian",
+            Self::PyPi => "PyPI",
         }
     }
 }
@@ -50,6 +60,7 @@ async fn prefix_for(source: Source, packages: &[&str]) -> Result<PathBuf> {
     let prefix = root.join(match source {
         Source::CondaForge => prefix_name(packages),
         Source::Debian => format!("debian-{}", prefix_name(packages)),
+        Source::PyPi => format!("python-{}", prefix_name(packages)),
     });
     if !prefix.join(MARKER).exists() {
         install_once(source, &root, &prefix, packages).await.with_context(|| {
@@ -83,6 +94,7 @@ async fn install_once(source: Source, root: &Path, prefix: &Path, packages: &[&s
     match source {
         Source::CondaForge => conda::install(root, prefix, packages).await?,
         Source::Debian => debian::install(prefix, packages[0]).await?,
+        Source::PyPi => python::install(root, prefix, packages).await?,
     }
     fs::write(prefix.join(MARKER), packages.join("\n"))?;
     say(format_args!("Installed into {}", prefix.display()));

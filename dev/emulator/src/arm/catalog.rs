@@ -26,6 +26,8 @@ pub struct Model {
     pub name_taken: Option<String>,
     /// The code of its 404, where the provider answers instead of ARM.
     pub not_found: Option<String>,
+    /// The code of its 404 when its parent is missing, if not `ParentResourceNotFound`.
+    pub no_parent: Option<String>,
     /// How the provider wraps its own errors.
     pub envelope: Envelope,
     pub create: Step,
@@ -60,8 +62,8 @@ pub struct Model {
     pub children: Vec<String>,
     pub embeds: Vec<Embed>,
     pub forwards: Option<Forward>,
-    /// The code that refuses a write to it or to a child while another of them is being written.
-    pub one_at_a_time: Option<String>,
+    /// The status and code that refuse a write to it or to a child while another of them is being written.
+    pub one_at_a_time: Option<(u16, String)>,
     pub unique: Option<Unique>,
     /// Holds the id of a resource that must exist.
     pub needs: Option<String>,

@@ -19,12 +19,12 @@ impl Arm {
             member.operation.is_some() || member.writing_until.is_some_and(|due| Instant::now() < due)
         };
         match &head.model().one_at_a_time {
-            Some(code)
+            Some((status, code))
                 if self.store.get(head).into_iter().chain(self.store.within(&head.key())).any(busy) =>
             {
                 let message =
                     format!("Another write under '{}' is in progress. Try again when it ends.", head.name);
-                Err(Reply::error(409, code, message))
+                Err(Reply::error(*status, code, message))
             }
             _ => Ok(()),
         }

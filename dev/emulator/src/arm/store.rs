@@ -161,7 +161,8 @@ impl Store {
             Some((ancestor, refusal)) if ancestor.is_group() => Err(refusal),
             Some((ancestor, _)) => {
                 let message = format!("The parent resource '{}' could not be found.", ancestor.path());
-                Err(Reply::error(404, "ParentResourceNotFound", message))
+                let code = id.model().no_parent.as_deref().unwrap_or("ParentResourceNotFound");
+                Err(Reply::error(404, code, message))
             }
         }
     }

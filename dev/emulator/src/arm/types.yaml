@@ -31,6 +31,7 @@ nested:
   delete: {status: 202, style: asyncAndLocation, state: Deleting}
   settled: Succeeded
   etag: body
+  noParent: ResourceNotFound
   actions: *any-action
 
 Microsoft.Resources/resourceGroups:
@@ -252,7 +253,8 @@ Microsoft.DocumentDB/databaseAccounts:
   create: &enqueued {status: 202, style: asyncAndLocation, answer: {status: Enqueued}}
   update: *enqueued
   delete: *enqueued
-  dropped: [/properties/options]
+  noParent: ResourceNotFound
+  dropped: [/properties/options, "/properties/resource/indexes/*/options"]
 
 Microsoft.DocumentDB/databaseAccounts/sqlDatabases: &has-throughput
   <<: *cosmos-child
@@ -266,11 +268,13 @@ Microsoft.DocumentDB/databaseAccounts/sqlDatabases/throughputSettings: &throughp
   location: ignored
   create: *enqueued
   update: *enqueued
+  noParent: ResourceNotFound
   defaults:
     properties: {resource: {throughput: 400, minimumThroughput: "400"}}
   rules:
     # Azure answers with the name of the offer, not with `default`.
     - set: {name: Qx7A}
+    - {unless: {/properties/resource/autoscaleSettings: ""}, set: {properties: {resource: {minimumThroughput: "1000"}}}}
 Microsoft.DocumentDB/databaseAccounts/sqlDatabases/containers/throughputSettings: *throughput
 Microsoft.DocumentDB/databaseAccounts/mongodbDatabases/throughputSettings: *throughput
 Microsoft.DocumentDB/databaseAccounts/mongodbDatabases/collections/throughputSettings: *throughput
@@ -401,7 +405,7 @@ Microsoft.Search/searchServices:
 Microsoft.Network/virtualNetworks:
   <<: *network
   location: required
-  oneAtATime: AnotherOperationInProgress
+  oneAtATime: [409, AnotherOperationInProgress]
   embeds:
     - {list: subnets, child: subnets}
     - {list: virtualNetworkPeerings, child: virtualNetworkPeerings, keepsOmitted: true}
@@ -422,7 +426,7 @@ Microsoft.Network/virtualNetworks/subnets:
 Microsoft.Network/networkSecurityGroups:
   <<: *network
   location: required
-  oneAtATime: AnotherOperationInProgress
+  oneAtATime: [409, AnotherOperationInProgress]
   embeds: [{list: securityRules, child: securityRules}]
   reordered: [/properties/securityRules]
   rules: [*network-guid]
@@ -439,7 +443,7 @@ Microsoft.Network/networkSecurityGroups/securityRules:
 Microsoft.Network/routeTables:
   <<: *network
   location: required
-  oneAtATime: AnotherOperationInProgress
+  oneAtATime: [429, RetryableError]
   embeds: [{list: routes, child: routes}]
   defaults:
     properties: {disableBgpRoutePropagation: false}
@@ -467,7 +471,7 @@ Microsoft.ContainerService/managedClusters:
   immutable: [/properties/dnsPrefix]
   dropped: [/properties/servicePrincipalProfile/secret]
   defaults:
-    sku: {name: Base, tier: Free}
+    sku: {tier: Free}
     properties:
       powerState: {code: Running}
       kubernetesVersion: "1.31.7"
@@ -503,7 +507,6 @@ Microsoft.ContainerService/managedClusters/agentPools:
       osDiskSizeGB: 128
       osDiskType: Managed
       kubeletDiskType: OS
-      maxPods: 110
       type: VirtualMachineScaleSets
       powerState: {code: Running}
       osType: Linux
@@ -627,6 +630,8 @@ Microsoft.Web/sites:
           defaultHostName: "{name}.azurewebsites.net"
           hostNames: ["{name}.azurewebsites.net"]
           lastModifiedTimeUtc: "{changed}"
+    - {when: {/properties/enabled: "false"}, set: {properties: {state: Disabled}}}
+    - {when: {/properties/enabled: "true", /properties/state: Disabled}, set: {properties: {state: Running}}}
   actions:
     stop: {set: {properties: {state: Stopped}}}
     start: {set: {properties: {state: Running}}}
@@ -660,7 +665,7 @@ Microsoft.ManagedIdentity/userAssignedIdentities:
   location: required
   create: &self-located {status: 201, selfLocation: true}
   delete: {status: 200}
-  oneAtATime: ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity
+  oneAtATime: [409, ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity]
   defaults: {tags: {}}
   rules:
     - set: {properties: {tenantId: "{tenant}", principalId: "{guid:principal}", clientId: "{guid:client}"}}

@@ -78,9 +78,24 @@ impl Entra {
 
     /// `None` if the call is not meant for Entra.
     pub fn answer(&mut self, call: &Call) -> Option<Reply> {
-        let tenant = call.path.strip_prefix('/')?.strip_suffix("/oauth2/v2.0/token")?;
+        let path = call.path.strip_prefix('/')?;
+        if let Some(tenant) = path.strip_suffix("/v2.0/.well-known/openid-configuration") {
+            return Some(check_tenant(tenant).err().unwrap_or_else(|| self.discovery()));
+        }
+        let tenant = path.strip_suffix("/oauth2/v2.0/token")?;
         let answer = check_tenant(tenant).and_then(|()| self.issue(call.body.as_deref().unwrap_or_default()));
         Some(answer.unwrap_or_else(|refusal| refusal))
+    }
+
+    /// Microsoft's authentication libraries read this before they ask for a token.
+    fn discovery(&self) -> Reply {
+        let tenant = format!("{}/{TENANT_ID}", self.url);
+        let endpoints = json!({
+            "issuer": format!("{tenant}/v2.0"),
+            "authorization_endpoint": format!("{tenant}/oauth2/v2.0/authorize"),
+            "token_endpoint": format!("{tenant}/oauth2/v2.0/token"),
+        });
+        Reply::new(200, endpoints)
     }
 
     /// Who makes an ARM call, or ARM's 401.

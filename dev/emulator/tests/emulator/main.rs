@@ -4,5 +4,7 @@ mod client;
 mod control;
 mod entra;
 mod providers;
+mod recorded;
 mod recordings;
 mod resources;
+mod sdk;
