@@ -15,8 +15,11 @@ pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<String> {
 
 /// The error names the field that does not fit, as a path that starts at `root`.
 pub fn decode<T: DeserializeOwned>(reason: &str, root: &str, text: &str) -> Result<T> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
-        .map_err(|error| Error::invalid(reason, describe(root, &error)))
+    // Keeping track of the path doubles the cost, so only a text that has failed pays for it.
+    serde_json::from_str(text).or_else(|_| {
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+            .map_err(|error| Error::invalid(reason, describe(root, &error)))
+    })
 }
 
 fn describe(root: &str, error: &serde_path_to_error::Error<serde_json::Error>) -> String {

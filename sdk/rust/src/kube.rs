@@ -1,11 +1,14 @@
 //! Kubernetes objects, except Secrets. Whatever a run reads or applies wakes its object when it changes.
 
+use std::cell::OnceCell;
+use std::ops::Deref;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::pintle::plugin::kube as host;
 pub use crate::bindings::pintle::plugin::types::ObjectRef;
-use crate::codec::{encode, many, one, optional};
+use crate::codec::{answer, encode, many, one, optional};
 use crate::{Error, Result, Value};
 
 impl ObjectRef {
@@ -18,6 +21,32 @@ impl ObjectRef {
     #[must_use]
     pub fn in_namespace(self, namespace: impl Into<String>) -> Self {
         Self { namespace: Some(namespace.into()), ..self }
+    }
+}
+
+/// A child as the API server has it. It is parsed when it is first used as a [`Value`].
+#[derive(Clone, Debug)]
+pub struct Stored {
+    text: String,
+    value: OnceCell<Value>,
+}
+
+impl Stored {
+    fn new(text: String) -> Self {
+        Self { text, value: OnceCell::new() }
+    }
+
+    /// The child as a type of your own.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        answer(&self.text)
+    }
+}
+
+impl Deref for Stored {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.value.get_or_init(|| self.parse().expect("the host answers with JSON"))
     }
 }
 
@@ -37,13 +66,13 @@ pub fn list<T: DeserializeOwned>(
 }
 
 /// Makes a child look like `object`, and returns it as stored.
-pub fn apply(object: &impl Serialize) -> Result<Value> {
-    one(host::apply(&encode(object)?))
+pub fn apply(object: &impl Serialize) -> Result<Stored> {
+    host::apply(&encode(object)?).map(Stored::new).map_err(Error::from_host)
 }
 
 /// Creates a child unless it exists, never changes it, and returns it as stored.
-pub fn create_once(object: &impl Serialize) -> Result<Value> {
-    one(host::create_once(&encode(object)?))
+pub fn create_once(object: &impl Serialize) -> Result<Stored> {
+    host::create_once(&encode(object)?).map(Stored::new).map_err(Error::from_host)
 }
 
 /// Keeps a child from being pruned, although this run does not apply it.
