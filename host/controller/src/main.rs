@@ -22,9 +22,6 @@ use pintle_api::{names, quantity};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-/// More threads would only add memory: the API server is the limit long before they are.
-const MAX_THREADS: usize = 4;
-
 /// Runs reconcilers as sandboxed WebAssembly components.
 #[derive(Parser)]
 #[command(version)]
@@ -77,8 +74,9 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<()> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_THREADS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    // The API server is the limit long before one thread is, and waking a second costs more than a run.
+    // Expensive guests have threads of their own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
