@@ -24,16 +24,45 @@ pub fn split_key(key: &str) -> (Option<&str>, &str) {
 }
 
 /// One version of one object, without `managedFields`. Of a Secret it has only the metadata.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Object {
     pub json: Arc<str>,
     /// The resourceVersion, or 0 where a server does not use integers.
     pub version: u64,
     /// Where the metadata is in `json`.
     pub(crate) metadata: (u32, u32),
+    parsed: Arc<ParsedMeta>,
+}
+
+self_cell::self_cell! {
+    struct ParsedMeta {
+        owner: Arc<str>,
+        #[covariant]
+        dependent: Meta,
+    }
+}
+
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.json, self.version) == (&other.json, other.version)
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.json)
+    }
 }
 
 impl Object {
+    pub(crate) fn new(json: Arc<str>, version: u64, metadata: (u32, u32)) -> Self {
+        // The API server has checked the types of all metadata.
+        let parsed = ParsedMeta::new(json.clone(), |json| {
+            serde_json::from_str(&json[metadata.0 as usize..metadata.1 as usize]).unwrap_or_default()
+        });
+        Self { json, version, metadata, parsed: Arc::new(parsed) }
+    }
+
     pub fn from_answer(resource: &Resource, answer: &[u8]) -> Result<Self, ApiError> {
         let fields = serde_json::from_slice(answer).map_err(ApiError::unreadable)?;
         Self::compact(resource, &fields)
@@ -74,13 +103,11 @@ impl Object {
         }
         json.push('}');
         let version = metadata.get("resourceVersion").and_then(|text| text.trim_matches('"').parse().ok());
-        Ok(Self { json: json.into(), version: version.unwrap_or(0), metadata: (start as u32, end as u32) })
+        Ok(Self::new(json.into(), version.unwrap_or(0), (start as u32, end as u32)))
     }
 
-    pub fn meta(&self) -> Meta<'_> {
-        // The API server has checked the types of all metadata.
-        serde_json::from_str(&self.json[self.metadata.0 as usize..self.metadata.1 as usize])
-            .unwrap_or_default()
+    pub fn meta(&self) -> &Meta<'_> {
+        self.parsed.borrow_dependent()
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ApiError> {

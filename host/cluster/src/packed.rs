@@ -23,7 +23,7 @@ impl Packed {
         let bytes = decompress_with_dict(&self.bytes, self.length as usize, &self.dictionary);
         let json =
             bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).expect("it was packed from text");
-        Object { json: json.into(), version: self.version, metadata: self.metadata }
+        Object::new(json.into(), self.version, self.metadata)
     }
 }
 

@@ -163,7 +163,7 @@ impl Tap {
         if version != 0 && self.feed.is_synced() {
             reads.announced.insert(version);
         }
-        let wakers = reads.changed(&meta, version);
+        let wakers = reads.changed(meta, version);
         drop(reads);
         wakers.iter().for_each(|waker| waker.wake(version));
     }
@@ -280,7 +280,7 @@ impl Reads {
                 let is_echo = self.announced.contains(&version);
                 self.version = version;
                 self.announced = self.announced.split_off(&(version + 1));
-                (if is_echo { Vec::new() } else { self.changed(&object.meta(), version) }, version)
+                (if is_echo { Vec::new() } else { self.changed(object.meta(), version) }, version)
             }
         }
     }

@@ -120,7 +120,7 @@ impl Kind {
         let all = |resource| Collection::new(resource, Some(NAMESPACE), "");
         let objects = client.list(&all(self.resource.clone())).await?;
         let children = client.list(&all(config_maps())).await?.into_iter();
-        let children = children.map(|child| (child.meta().name.into_owned(), child));
+        let children = children.map(|child| (child.meta().name.to_string(), child));
         let children: HashMap<_, _> = children.filter(|(name, _)| name.ends_with(&self.suffix)).collect();
         let (kind, found) = (&self.resource.kind, (objects.len(), children.len()));
         ensure!(found == (count, count), "expected {count} of {kind} and of ConfigMap, and found {found:?}");

@@ -77,7 +77,7 @@ fn notifying(changed: &Arc<Notify>) -> impl Fn(&Change) + use<> {
 impl Identity {
     pub fn read(object: Object) -> Result<Self, Error> {
         let spec = object.parse::<AzureIdentity>()?.spec;
-        Ok(Self { name: object.meta().name.into_owned(), spec, object })
+        Ok(Self { name: object.meta().name.to_string(), spec, object })
     }
 }
 

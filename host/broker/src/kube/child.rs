@@ -114,7 +114,7 @@ pub(crate) async fn watch(run: &mut Run, target: &Target) -> Option<Option<Objec
 /// creation fails if it does.
 async fn find(run: &mut Run, target: &Target) -> Result<Option<Object>, Error> {
     match watch(run, target).await {
-        Some(Some(cached)) if run.owns(&cached.meta()) => Ok(Some(cached)),
+        Some(Some(cached)) if run.owns(cached.meta()) => Ok(Some(cached)),
         Some(None) if run.inventory.get(target).is_none() => Ok(None),
         _ if run.inventory.get(target).is_some_and(|child| child.unowned) => read::get(run, target).await,
         _ => Ok(read::fetch(run, target).await?),
@@ -227,7 +227,7 @@ pub(crate) async fn check_owner(
     verbs: &[&str],
 ) -> Result<bool, Error> {
     let meta = existing.meta();
-    let owned = run.owns(&meta);
+    let owned = run.owns(meta);
     if !owned {
         read::depend_on(run, target).await;
         run.authorize(&Need::Kube(KubeNeed { unowned: true, ..need(target, verbs) }))?;
@@ -321,7 +321,7 @@ pub(crate) fn keep(run: &mut Run, target: &Target, stored: &Object) -> Result<()
 }
 
 pub(crate) async fn retain(run: &mut Run, target: &Target) -> Result<(), Error> {
-    match watch(run, target).await.flatten().filter(|child| run.owns(&child.meta())) {
+    match watch(run, target).await.flatten().filter(|child| run.owns(child.meta())) {
         Some(child) => keep(run, target, &child)?,
         None => run.inventory.retain(target),
     }

@@ -113,7 +113,7 @@ fn changes_nothing(current: &Value, patch: &Value) -> bool {
 
 fn require_owner(run: &Run, existing: &Object, need: KubeNeed<'_>) -> Result<(), Error> {
     let meta = existing.meta();
-    if run.owns(&meta) || meta.uid == run.uid {
+    if run.owns(meta) || meta.uid == run.uid {
         return Ok(());
     }
     run.authorize(&Need::Kube(KubeNeed { unowned: true, ..need }))

@@ -50,7 +50,7 @@ async fn prune(run: &mut Run, entry: &Child) -> Result<(), Error> {
     // Whoever can edit the object may have edited its inventory, so the child must agree that it is one.
     let is_ours = |found: &Object| {
         let meta = found.meta();
-        run.owns(&meta)
+        run.owns(meta)
             && (meta.uid == entry.uid
                 || (entry.uid.is_empty() && meta.label(names::OWNER_UID) == Some(&run.uid)))
     };
@@ -108,7 +108,7 @@ pub(crate) async fn distant(run: &mut Run) -> Result<(), Error> {
     }
     let mut remaining = BTreeSet::new();
     for (target, found) in distant_children(run).await? {
-        if run.owns(&found.meta()) && !child::is_volume_claim(&target.resource) && !is_crd(&target.resource) {
+        if run.owns(found.meta()) && !child::is_volume_claim(&target.resource) && !is_crd(&target.resource) {
             run.authorize(&Need::Kube(need(&target, edit::DELETE_VERBS)))?;
             child::watch(run, &target).await;
             if !edit::remove(run, &target, &found).await? {

@@ -51,7 +51,7 @@ pub(crate) async fn get(run: &mut Run, target: &Target) -> Result<Option<Object>
         None => caches.running_children(&target.resource, target.namespace()),
     };
     if let Some(child) =
-        children.and_then(|store| store.get(&target.key())).filter(|child| run.owns(&child.meta()))
+        children.and_then(|store| store.get(&target.key())).filter(|child| run.owns(child.meta()))
     {
         return Ok(Some(child));
     }

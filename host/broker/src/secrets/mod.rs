@@ -121,12 +121,10 @@ async fn owned(run: &mut Run) -> Result<Vec<SecretRef>, Error> {
             secrets => secrets?,
         };
         let metas = secrets.iter().map(|secret| secret.meta()).filter(|meta| run.owns(meta));
-        owned.extend(
-            metas.map(|meta| SecretRef {
-                namespace: meta.namespace.map(str::to_owned),
-                name: meta.name.into(),
-            }),
-        );
+        owned.extend(metas.map(|meta| SecretRef {
+            namespace: meta.namespace.map(str::to_owned),
+            name: meta.name.to_string(),
+        }));
     }
     Ok(owned)
 }

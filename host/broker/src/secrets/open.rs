@@ -80,7 +80,7 @@ pub(super) async fn open(run: &mut Run, target: &Target) -> Result<Secret, Error
     }
     let may_open = |run: &Run, secret: &Secret| {
         let meta = secret.object.meta();
-        is_named || meta.uid == run.uid || run.owns(&meta)
+        is_named || meta.uid == run.uid || run.owns(meta)
     };
     match Secret::fetch(run, target).await? {
         Some(secret) if may_open(run, &secret) => Ok(secret),

@@ -54,7 +54,7 @@ pub fn keep_inventory(meta: &Meta<'_>, plugin: &str, inventory: &[Child]) -> Val
 pub async fn release_all(client: &Client, plugin: &str, collection: Collection) -> Result<(), Error> {
     let (collection, mut held) = (collection.metadata_only(), Vec::new());
     let note = |object: Object| {
-        held.extend(is_held(&object.meta(), plugin).then_some(object));
+        held.extend(is_held(object.meta(), plugin).then_some(object));
         Ok(())
     };
     match client.list_each(&collection, note).await {
@@ -77,7 +77,7 @@ async fn release_one(
 ) -> Result<(), ApiError> {
     let mut attempts = 1..;
     loop {
-        match client.patch(target, Patch::Merge, &release(&object.meta(), plugin)).await {
+        match client.patch(target, Patch::Merge, &release(object.meta(), plugin)).await {
             Err(error) if error.is_conflict() && attempts.next() < Some(RELEASE_ATTEMPTS) => {}
             Err(error) if !error.is_not_found() => return Err(error),
             _ => return Ok(()),

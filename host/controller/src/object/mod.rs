@@ -123,7 +123,7 @@ impl Visit<'_> {
         let nothing_left = match course {
             Course::Reconcile => false,
             Course::Delete => !has_finalizer,
-            Course::Deselect => !marks::is_held(&meta, &principal.name),
+            Course::Deselect => !marks::is_held(meta, &principal.name),
         };
         if nothing_left {
             self.done.memory = Memory::default();
@@ -134,7 +134,7 @@ impl Visit<'_> {
             return self.record_pause().await;
         }
         if course == Course::Reconcile && principal.cleanup && !has_finalizer {
-            self.patch("add finalizer", &marks::hold(&meta, &principal.name, self.kind.info.defined)).await?;
+            self.patch("add finalizer", &marks::hold(meta, &principal.name, self.kind.info.defined)).await?;
         }
 
         let stored = self.stored_status();
@@ -189,7 +189,7 @@ impl Visit<'_> {
             return Status::of(&self.object);
         }
         let mut status = Status::default();
-        status.host.inventory = marks::inventory(&self.object.meta(), &self.shared.principal.name);
+        status.host.inventory = marks::inventory(self.object.meta(), &self.shared.principal.name);
         status
     }
 
@@ -218,7 +218,7 @@ impl Visit<'_> {
     }
 
     async fn let_go(&mut self, effects: &pintle_broker::Effects) -> Result<(), Error> {
-        let patch = marks::release(&self.object.meta(), &self.shared.principal.name);
+        let patch = marks::release(self.object.meta(), &self.shared.principal.name);
         match self.patch("remove finalizer", &patch).await {
             Err(error) if !error.is_not_found() => return Err(error.into()),
             _ => self.done.memory = Memory::default(),

@@ -106,9 +106,9 @@ impl Visit<'_> {
         let before = before.meta();
         let answer = replace_status(&self.shared.principal.client, &self.target, before.uid, status).await?;
         let after = answer.meta();
-        if is_edit(&before, &after) {
+        if is_edit(before, after) {
             self.run_again_now(Priority::Edit);
-        } else if !after.is_like(&before) {
+        } else if !after.is_like(before) {
             self.run_again_now(Priority::Change);
         }
         self.took_write("status", answer.clone());
@@ -153,7 +153,7 @@ impl Visit<'_> {
     }
 
     async fn write_inventory(&mut self, inventory: &[Child]) -> Result<(), ApiError> {
-        let patch = marks::keep_inventory(&self.object.meta(), &self.shared.principal.name, inventory);
+        let patch = marks::keep_inventory(self.object.meta(), &self.shared.principal.name, inventory);
         // Only the version tells whether the object changed during the run: a Secret's values are not seen.
         let mut if_unchanged = patch.clone();
         if_unchanged["metadata"]["resourceVersion"] = self.object.meta().resource_version.into();

@@ -124,7 +124,7 @@ impl Keeper {
             let is_new = |plugin: &Option<Object>| {
                 plugin
                     .as_ref()
-                    .is_none_or(|new| new.meta().uid != meta.uid || object::is_edit(&meta, &new.meta()))
+                    .is_none_or(|new| new.meta().uid != meta.uid || object::is_edit(meta, new.meta()))
             };
             let mut edits = updates.clone();
             let attempt = async {

@@ -203,7 +203,7 @@ fn urgency(change: &Change, defined: bool) -> Priority {
         return if unseen { Priority::Change } else { Priority::Backlog };
     }
     match &change.old {
-        Some(old) if !object::is_edit(&old.meta(), &new.meta()) => Priority::Change,
+        Some(old) if !object::is_edit(old.meta(), new.meta()) => Priority::Change,
         _ => Priority::Edit,
     }
 }
@@ -243,6 +243,8 @@ async fn work(shared: Arc<Shared>, stop: CancellationToken, recover: bool) -> En
                     drop(permit);
                     exceeded
                 });
+                // Sockets are read before the next run starts, so that a backlog cannot delay an edit's requests.
+                tokio::task::yield_now().await;
             }
         }
     }

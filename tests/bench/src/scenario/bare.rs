@@ -57,13 +57,13 @@ pub async fn run(plan: &Plan, results: &mut Results) -> Result<()> {
 
 /// A plain create and a merge patch, the cheapest verbs for the two writes.
 async fn make_ready(client: &Client, kind: &Kind, object: &Object) -> Result<()> {
-    let (name, object): (_, Value) = (object.meta().name, object.parse()?);
-    let (child, mut list) = (kind.child(&name)?, packing_list(&object));
+    let (name, object): (_, Value) = (&object.meta().name, object.parse()?);
+    let (child, mut list) = (kind.child(name)?, packing_list(&object));
     list["metadata"]["name"] = child.name().into();
     client.create(&child, &list).await?;
     let mut status = ready_status(&object);
     status["conditions"][0]["lastTransitionTime"] = object["metadata"]["creationTimestamp"].clone();
-    let target = Target::new(kind.resource.clone(), Some(NAMESPACE), &name)?;
+    let target = Target::new(kind.resource.clone(), Some(NAMESPACE), name)?;
     client.patch_status(&target, Patch::Merge, &json!({"status": status})).await?;
     Ok(())
 }
