@@ -16,8 +16,18 @@ use crate::runner::read;
 /// The task that `pintle dev` is told to run.
 pub const INSIDE: &str = "demo-inside";
 
-const PLUGINS: [&str; 5] = ["luggage", "azure-resources", "azure-storage", "azure-documentdb", "azure-sql"];
-const EXAMPLES: [&str; 4] = ["-f", "examples/azure.yaml", "-f", "examples/luggage.yaml"];
+const PLUGINS: [&str; 7] =
+    ["luggage", "arm", "azure-resources", "azure-storage", "azure-documentdb", "azure-sql", "azure-webapp"];
+const EXAMPLES: [&str; 8] = [
+    "-f",
+    "examples/arm.yaml",
+    "-f",
+    "examples/azure.yaml",
+    "-f",
+    "examples/luggage.yaml",
+    "-f",
+    "examples/webapp.yaml",
+];
 const PATIENCE: Duration = Duration::from_secs(300);
 
 pub fn launch(keep: bool) -> Result {
@@ -62,7 +72,7 @@ fn wait_until_ready() -> Result<Vec<Value>> {
         let mut list: Value =
             serde_json::from_str(&read(kubectl().args(["get", "-o", "json"]).args(EXAMPLES))?)?;
         let mut objects: Vec<Value> = serde_json::from_value(list["items"].take())?;
-        objects.retain(|object| object["kind"] != "Secret");
+        objects.retain(|object| object["apiVersion"] != "v1");
 
         let mut waiting = Vec::new();
         for object in &objects {
@@ -95,8 +105,7 @@ fn print_beside_arm_ids(objects: &[Value]) -> Result {
     for object in objects {
         let id = object["status"]["id"].as_str().unwrap_or("-");
         println!("{:width$}  {:5}  {id}", name(object), text(&ready_condition(object)["status"]));
-        if text(&object["apiVersion"]).contains(".azure.com/") && !resources.contains_key(&id.to_lowercase())
-        {
+        if object["kind"] != "Luggage" && !resources.contains_key(&id.to_lowercase()) {
             return Err(format!("{} is Ready, but the emulator does not hold it", name(object)).into());
         }
     }

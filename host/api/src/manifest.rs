@@ -82,12 +82,15 @@ pub struct Reference {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AzureSecrets {
     /// An ARM resource type, or `TYPE/ACTION` for the body of an action. `*` matches any text.
     #[serde(rename = "type")]
     pub resource_type: String,
     pub at: Vec<Place>,
+    /// These places hold ordinary values too, so answers are masked there only where they repeat a secret.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub mixed: bool,
 }
 
 /// How to find the objects of one of a plugin's kinds.

@@ -2,7 +2,7 @@
 
 use pintle_sdk::secrets::{self, SecretRef};
 use pintle_sdk::serde_json::Map;
-use pintle_sdk::{Error, Handle, Result, Value, json};
+use pintle_sdk::{Error, Result, Value, json};
 
 use crate::kind::{Form, Kind};
 
@@ -67,21 +67,9 @@ pub fn to_status(kind: &Kind, id: &str, resource: &Value) -> Value {
     let fields =
         fields.filter(|(name, _)| !is_secret(name)).map(|(name, value)| (name.clone(), value.clone()));
     let mut status = Value::Object(fields.collect::<Map<_, _>>());
-    drop_handles(&mut status);
+    secrets::drop_handles(&mut status);
     status["id"] = id.into();
     status
-}
-
-fn drop_handles(value: &mut Value) {
-    let keep = |member: &mut Value| {
-        drop_handles(member);
-        Handle::from_value(member).is_none()
-    };
-    match value {
-        Value::Object(fields) => fields.retain(|_, member| keep(member)),
-        Value::Array(items) => items.retain_mut(keep),
-        _ => {}
-    }
 }
 
 #[cfg(test)]

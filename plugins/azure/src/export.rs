@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pintle_sdk::{Error, Result, Value, azure, json, secrets};
+use pintle_sdk::{Error, Result, Value, azure, json, pointer, secrets};
 use serde::Deserialize;
 
 use crate::kind::Kind;
@@ -25,19 +25,12 @@ pub fn write(kind: &Kind, id: &str, spec: &Value, resource: &Value) -> Result<()
             answers.insert(action, azure::action(id, &kind.api_version, action, None, &())?);
         }
         let source = export.action.as_deref().map_or(resource, |action| &answers[action]);
-        let value =
-            pick(source, &export.at).ok_or_else(|| refuse("has no value in this resource; remove it"))?;
-        if data.entry(secret).or_default().insert(key, value.clone()).is_some() {
+        let value = pointer::pick(source, &export.at)
+            .ok_or_else(|| refuse("has no value in this resource; remove it"))?;
+        if data.entry(secret).or_default().insert(key, value).is_some() {
             return Err(refuse("goes to the same key as another; give each its own"));
         }
     }
     data.iter()
         .try_for_each(|(name, data)| secrets::write(&json!({"metadata": {"name": name}, "stringData": data})))
-}
-
-fn pick<'a>(document: &'a Value, pointer: &str) -> Option<&'a Value> {
-    pointer.split('/').skip(1).try_fold(document, |value, step| match step.split_once('=') {
-        Some((key, wanted)) => value.as_array()?.iter().find(|item| item[key] == wanted),
-        None => value.get(step),
-    })
 }

@@ -9,7 +9,7 @@ mod id;
 mod kind;
 
 use pintle_sdk::serde_json::from_value;
-use pintle_sdk::{Context, Error, ErrorKind, Object, Outcome, Result, Value, azure};
+use pintle_sdk::{Context, Object, Outcome, Result, Value, arm_id, azure};
 
 use crate::kind::Kind;
 
@@ -20,36 +20,16 @@ fn reconcile(object: Object, context: Context) -> Result<Outcome> {
     let before: Value = object.status()?;
     let id = id::of(&object, &kind, before["id"].is_string())?;
     if before["id"] != id {
-        refuse_second_resource(&id)?;
+        arm_id::refuse_change(&azure::claimed()?, &[&id])?;
     }
     let resource =
         azure::ensure(&id, &kind.api_version, &body::from_spec(&kind, &object.spec)?, &kind.ensure)?;
     // The resource exists whether or not its exports work, and its children need the status to say so.
     let outcome = match export::write(&kind, &id, &object.spec, &resource) {
         Ok(()) => Outcome::ready().reason("Succeeded"),
-        Err(Error { kind, reason, message, retry_after }) => Outcome {
-            run_again_after: retry_after,
-            ..match kind {
-                ErrorKind::Denied | ErrorKind::Invalid => Outcome::stalled(reason, message),
-                ErrorKind::NotFound | ErrorKind::Pending => Outcome::waiting(reason, message),
-                _ => Outcome::failed(reason, message),
-            }
-        },
+        Err(error) => error.into(),
     };
     Ok(outcome.status(body::to_status(&kind, &id, &resource)))
-}
-
-/// Following a new name or owner would mean either deleting the old resource or forgetting it.
-fn refuse_second_resource(id: &str) -> Result<()> {
-    let other = azure::claimed()?.into_iter().find(|claimed| claimed.id.to_lowercase() != id.to_lowercase());
-    other.map_or(Ok(()), |other| {
-        let message = format!(
-            "this object manages {}, and its name, owner or identity now lead to {id}. Nothing was changed; undo \
-             the edit, and make a new object for the new resource",
-            other.id
-        );
-        Err(Error::invalid("IdChanged", message))
-    })
 }
 
 /// Goes by the claims, since the owner and the Secrets may be gone already.

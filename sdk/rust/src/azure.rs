@@ -30,6 +30,9 @@ pub struct Claimed {
     pub id: String,
     /// The version that it was last written with.
     pub api_version: String,
+    /// [`delete`] would delete it: it was not merely adopted, and no policy keeps it.
+    #[serde(default)]
+    pub deletable: bool,
 }
 
 /// Describes the identity.

@@ -26,6 +26,7 @@
 
 #![deny(missing_docs)]
 
+pub mod arm_id;
 pub mod azure;
 mod codec;
 #[doc(hidden)]
@@ -35,6 +36,7 @@ pub mod http;
 pub mod kube;
 mod object;
 mod outcome;
+pub mod pointer;
 pub mod secrets;
 
 pub use error::{Error, ErrorKind, Result};

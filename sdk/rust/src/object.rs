@@ -73,6 +73,11 @@ impl<S> Object<S> {
         decode("InvalidStatus", "status", or_empty(&self.whole::<Part>()?.status))
     }
 
+    /// The same object with its spec as a `T`, for a plugin whose kinds have different specs.
+    pub fn typed<T: DeserializeOwned>(&self) -> Result<Object<T>> {
+        Object::from_json(&*self.text)
+    }
+
     /// The whole object, for fields that this type leaves out.
     pub fn whole<T: DeserializeOwned>(&self) -> Result<T> {
         decode("InvalidObject", "object", &self.text)

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::Value;
 use crate::bindings::exports::pintle::plugin::reconciler;
 pub use crate::bindings::exports::pintle::plugin::reconciler::State;
 use crate::codec::milliseconds;
+use crate::{Error, ErrorKind, Value};
 
 /// How far the object has come. The host turns it into conditions.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,5 +76,17 @@ impl Outcome {
             status: self.status.map(|status| status.to_string()),
             run_again_after: self.run_again_after.map(milliseconds),
         }
+    }
+}
+
+/// For a failure that must come with a status. Otherwise return the error, which the host retries more exactly.
+impl From<Error> for Outcome {
+    fn from(Error { kind, reason, message, retry_after }: Error) -> Self {
+        let state = match kind {
+            ErrorKind::Denied | ErrorKind::Invalid => State::Stalled,
+            ErrorKind::NotFound | ErrorKind::Pending => State::Waiting,
+            _ => State::Failed,
+        };
+        Self { run_again_after: retry_after, ..Self::new(state, reason, message) }
     }
 }

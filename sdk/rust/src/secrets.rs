@@ -60,6 +60,19 @@ impl SecretRef {
     }
 }
 
+/// Removes every handle inside `value`, so that the rest can go into a status.
+pub fn drop_handles(value: &mut Value) {
+    let keep = |member: &mut Value| {
+        drop_handles(member);
+        Handle::from_value(member).is_none()
+    };
+    match value {
+        Value::Object(fields) => fields.retain(|_, member| keep(member)),
+        Value::Array(items) => items.retain_mut(keep),
+        _ => {}
+    }
+}
+
 fn handle(reply: Result<u32, host::Error>) -> Result<Handle> {
     reply.map(|number| Handle { number }).map_err(Error::from_host)
 }

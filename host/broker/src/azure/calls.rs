@@ -83,12 +83,16 @@ async fn identity(azure: &Azure, run: &mut Run) -> Result<Reply, Error> {
 }
 
 /// Children come before what holds them, which is the order to delete them in.
-async fn claimed(azure: &Azure, run: &Run) -> Result<Reply, Error> {
+async fn claimed(azure: &Azure, run: &mut Run) -> Result<Reply, Error> {
     let mut claims = azure.claims.held_by(&claimant(run)).await?;
     claims.retain(Claim::reserves);
     claims.sort_by(|left, right| right.id.key().cmp(left.id.key()));
-    let describe =
-        |claim: &Claim| json!({"id": claim.spec.id, "apiVersion": claim.spec.record.api_version}).to_string();
+    let home = azure.identities.home_of(run, false).await?;
+    let policy = policy(run, &home).unwrap_or(Policy::SKIP);
+    let describe = |Claim { spec, .. }: &Claim| {
+        let deletable = delete::is_ours(&spec.record, policy, &delete::Options::default());
+        json!({"id": spec.id, "apiVersion": spec.record.api_version, "deletable": deletable}).to_string()
+    };
     Ok(Reply::List(claims.iter().map(describe).collect()))
 }
 
@@ -342,6 +346,7 @@ impl<'a> Session<'a> {
             let name = action.call.to_string();
             let mut which = format!("{}:{}", name.to_ascii_lowercase(), fingerprint_without_secrets(&filled));
             which.extend(self.to.extras.query.iter().map(|pair| json!(pair).to_string()));
+            let which = action.record_as.take().unwrap_or(which);
             let mut ledger =
                 Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Action, &which).await?;
             let secrets: Vec<_> = filled.secrets.iter().map(|(_, secret)| &**secret).collect();

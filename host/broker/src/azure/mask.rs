@@ -79,7 +79,7 @@ impl Mask<'_> {
         mut body: Value,
         is_secret: fn(&[String]) -> bool,
     ) -> Result<String, Error> {
-        let places = secret_places(&run.principal, subject);
+        let places = secret_places(&run.principal, subject, false);
         let places: Vec<_> = places.iter().map(|place| Place(place.0.to_ascii_lowercase())).collect();
         // The vault takes them afterwards, or the strings of this answer would mask one another.
         let mut kept = Vec::new();

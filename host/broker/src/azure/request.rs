@@ -66,6 +66,8 @@ pub(super) struct Action {
     pub permission: String,
     pub body: Option<Value>,
     pub run_id: Option<String>,
+    /// Tells its record from the object's others, in place of its name, body and query.
+    pub record_as: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +78,7 @@ struct NoOptions {}
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct ActionOptions {
     run_id: Option<String>,
+    record_as: Option<String>,
     #[serde(default)]
     method: ActionMethod,
     #[serde(default)]
@@ -110,11 +113,12 @@ pub(crate) fn prepare(_run: &Run, call: AzureCall) -> Result<Request, Error> {
             What::Delete(resource(&id, api_version, extras)?, options)
         }
         AzureCall::Action { id, api_version, action: name, body, options } => {
-            let (ActionOptions { run_id, method, ignore_not_found }, extras) = parse_options(&options)?;
+            let (ActionOptions { run_id, record_as, method, ignore_not_found }, extras) =
+                parse_options(&options)?;
             let to = address(ArmId::parse(&id)?, api_version, extras)?;
             let call = pintle_arm::Action { name, method, ignore_not_found };
             let body = body.map(|body| json::from_guest("the body", &body)).transpose()?;
-            let action = Action { permission: call.permission(&to.id)?, call, body, run_id };
+            let action = Action { permission: call.permission(&to.id)?, call, body, run_id, record_as };
             action.check(&to.id)?;
             What::Action(to, action)
         }
@@ -130,7 +134,13 @@ impl What {
             let mut permissions = vec![on(id, "write"), on(id, "read")];
             if let Some(name) = read_action {
                 let call = pintle_arm::Action::from(&**name);
-                let action = Action { permission: call.permission(id)?, call, body: None, run_id: None };
+                let action = Action {
+                    permission: call.permission(id)?,
+                    call,
+                    body: None,
+                    run_id: None,
+                    record_as: None,
+                };
                 action.check(id)?;
                 if !action.is_query() {
                     let message =
@@ -251,8 +261,8 @@ fn parse_body(text: &str) -> Result<Value, Error> {
 }
 
 /// Where the manifest says that bodies of a type, or of `TYPE/ACTION`, hold secrets.
-pub(super) fn secret_places<'a>(principal: &'a Principal, subject: &str) -> Vec<&'a Place> {
-    let declared = principal.azure_secrets.iter();
+pub(super) fn secret_places<'a>(principal: &'a Principal, subject: &str, mixed_too: bool) -> Vec<&'a Place> {
+    let declared = principal.azure_secrets.iter().filter(|it| mixed_too || !it.mixed);
     declared
         .filter(|it| wildcard::matches_any_case(&it.resource_type, subject))
         .flat_map(|it| &it.at)
@@ -271,7 +281,7 @@ pub(super) struct Filled {
 
 /// Replaces each handle in a body for `subject`, a type or `TYPE/ACTION`, with its value.
 pub(super) fn fill(run: &Run, subject: &str, body: Value) -> Result<Filled, Error> {
-    let places = secret_places(&run.principal, subject);
+    let places = secret_places(&run.principal, subject, true);
     let mut filled = Filled { references: references::in_body(&body)?, body, ..Filled::default() };
     let mut open = |path: &[String], handle| {
         let at = format!("/{}", path.join("/"));

@@ -31,7 +31,15 @@ fn remains(scratch: &Path) -> (usize, usize) {
 #[tokio::test]
 async fn the_demo_brings_the_examples_up_and_leaves_nothing() {
     let scratch = tempfile::tempdir().unwrap();
-    let plugins = ["luggage", "azure-resources", "azure-storage", "azure-documentdb", "azure-sql"];
+    let plugins = [
+        "luggage",
+        "arm",
+        "azure-resources",
+        "azure-storage",
+        "azure-documentdb",
+        "azure-sql",
+        "azure-webapp",
+    ];
     let output =
         dev(scratch.path(), &plugins).arg(built("debug/xtask")).arg("demo-inside").output().await.unwrap();
     assert!(output.status.success(), "{output:?}");
@@ -39,6 +47,8 @@ async fn the_demo_brings_the_examples_up_and_leaves_nothing() {
     for part in [
         "Luggage/trunk",
         "/providers/Microsoft.Sql/servers/sql-shop/databases/db-orders",
+        "/managedClusters/aks-lab",
+        "/sites/shop-api",
         "emulator is empty",
     ] {
         assert!(shown.contains(part), "{shown}");

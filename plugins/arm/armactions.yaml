@@ -1,0 +1,99 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: armactions.arm.pintle.dev}
+spec:
+  group: arm.pintle.dev
+  scope: Namespaced
+  names:
+    kind: ArmAction
+    plural: armactions
+    categories: [arm, azure]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Type, type: string, jsonPath: '.spec.type'}
+        - {name: Action, type: string, jsonPath: '.spec.action'}
+        - {name: Ran, type: string, jsonPath: '.status.runId'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Id, type: string, jsonPath: '.status.id', priority: 1}
+        - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message', priority: 1}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema:
+        openAPIV3Schema:
+          description: A request that is sent once for each runId, or when the object is deleted.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              required: [type]
+              properties:
+                type: {type: string, description: 'NAMESPACE/TYPE@API-VERSION, such as Microsoft.Sql/servers@2021-11-01.'}
+                parent: &reference
+                  description: An object in this namespace (by default an ArmResource), an ARM id, or the identity's subscription.
+                  type: object
+                  properties:
+                    group: {type: string}
+                    kind: {type: string}
+                    name: {type: string}
+                    armId: {type: string}
+                    subscription: {type: boolean}
+                target: *reference
+                azureName: {type: string, description: With parent in place of target.}
+                action: {type: string, description: Such as restart.}
+                method: {type: string, enum: [POST, PUT, PATCH, DELETE, GET]}
+                runId: {type: string, description: A new value sends it again.}
+                when: {type: string, enum: [Apply, Delete]}
+                ignoreNotFound: {type: boolean}
+                dependsOn:
+                  description: Objects that must be Ready first, and that are deleted after this one.
+                  type: array
+                  items:
+                    type: object
+                    required: [name]
+                    properties: {group: {type: string}, kind: {type: string}, name: {type: string}}
+                body: {type: object, x-kubernetes-preserve-unknown-fields: true, description: As ARM takes it.}
+                bodyFrom:
+                  description: Values to put into the body.
+                  type: array
+                  items:
+                    type: object
+                    required: [to]
+                    properties:
+                      to: &pointer {type: string, pattern: '^/'}
+                      secretKeyRef: &key
+                        type: object
+                        required: [name, key]
+                        properties: {name: {type: string}, key: {type: string}}
+                      configMapKeyRef: *key
+                      statusRef:
+                        type: object
+                        required: [name, path]
+                        properties: {group: {type: string}, kind: {type: string}, name: {type: string}, path: *pointer}
+                      as: {type: string, enum: [Json, Key]}
+                exports:
+                  description: Parts of Azure's answer, for status.output, a ConfigMap or a Secret.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      from: *pointer
+                      optional: {type: boolean}
+                      status: {type: string}
+                      configMap: *key
+                      secret: *key
+                query: &map {type: object, additionalProperties: {type: string}}
+                headers: *map
+                locks: {type: array, items: {type: string}}
+            status:
+              type: object
+              properties:
+                id: {type: string}
+                output: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                runId: {type: string}
+                exportFailure: {type: string}
+                namedAs: {type: string}
+                released: {type: boolean}
