@@ -39,6 +39,13 @@ spec:
               apiVersion:
                 default: ""
                 type: string
+              birth:
+                additionalProperties:
+                  type: string
+                description: >-
+                  The GUIDs and times that Azure gave the resource at its creation. Other ones
+                  mean another resource.
+                type: object
               claimant:
                 description: >-
                   The object that holds a claim. It has no UID, so that a restored object takes
@@ -64,9 +71,17 @@ spec:
                 - kind
                 - name
                 type: object
+              cleared:
+                description: Empty values have been sent for the fields that left the spec.
+                type: boolean
               confirmed:
                 description: Azure has shown the resource at least once.
                 type: boolean
+              earlier:
+                additionalProperties:
+                  type: string
+                description: "For an update that restores: the JSON that each field held before. Never a secret."
+                type: object
               id:
                 description: The ARM id.
                 type: string
@@ -129,6 +144,25 @@ spec:
                 - Update
                 - Action
                 type: string
+              repairs:
+                description: Corrections of drift that have not held yet.
+                nullable: true
+                properties:
+                  count:
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  last:
+                    type: string
+                  paths:
+                    items:
+                      type: string
+                    type: array
+                required:
+                - count
+                - last
+                - paths
+                type: object
               secrets:
                 description: Recognises the secret values that were sent, should Azure repeat one.
                 items:
@@ -161,6 +195,26 @@ spec:
               sent:
                 description: The hash of what was last asked for. Empty after a failure.
                 type: string
+              twin:
+                description: >-
+                  The id of an equal role assignment that existed, and that is used in this one's
+                  place.
+                nullable: true
+                type: string
+              unfinished:
+                description: The first write has not yet succeeded, so create-only fields are still sent.
+                type: boolean
+              waitingSince:
+                description: >-
+                  When the resource was found in a state that is not final, with no operation of
+                  ours.
+                nullable: true
+                type: string
+              yielded:
+                additionalProperties:
+                  type: string
+                description: For each ignored or create-only field, the hash of its value in the spec.
+                type: object
             required:
             - claimant
             - id

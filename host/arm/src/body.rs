@@ -1,20 +1,40 @@
-//! Comparing and merging ARM bodies. Azure reads keys without regard to case, and so does this.
+//! Finding and comparing values in ARM bodies. Azure reads keys without regard to case, and so does this.
 //!
 //! A *leaf* is a value that is compared whole: a scalar, a list or an empty object.
 
 use serde_json::{Map, Value};
 
-/// What a GET shows and a PUT must not send back.
-const READ_ONLY: [&str; 8] = [
-    "/id",
-    "/name",
-    "/type",
-    "/etag",
-    "/systemData",
-    "/identity/principalId",
-    "/identity/tenantId",
-    "/properties/provisioningState",
-];
+use crate::lists;
+
+/// A place in a document: a path with an index for each item, and a pointer with its step.
+#[derive(Default)]
+pub struct Spot {
+    pub path: Vec<String>,
+    pub pointer: String,
+}
+
+impl Spot {
+    /// Its path has steps in place of indexes.
+    pub fn of(pointer: &str) -> Self {
+        Self { path: steps(pointer).collect(), pointer: pointer.to_owned() }
+    }
+
+    pub fn field(&self, key: &str) -> Self {
+        self.below(key.to_owned(), key)
+    }
+
+    pub fn item(&self, index: usize, step: &str) -> Self {
+        self.below(index.to_string(), step)
+    }
+
+    fn below(&self, key: String, step: &str) -> Self {
+        Self { path: [&self.path[..], &[key]].concat(), pointer: pointer_to(&self.pointer, step) }
+    }
+}
+
+fn pointer_to(holder: &str, step: &str) -> String {
+    format!("{holder}/{}", step.replace('~', "~0").replace('/', "~1"))
+}
 
 pub fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
     let fields = object.as_object()?;
@@ -23,7 +43,7 @@ pub fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
         .or_else(|| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value))
 }
 
-fn spelling(fields: &Map<String, Value>, name: &str) -> Option<String> {
+pub fn spelling(fields: &Map<String, Value>, name: &str) -> Option<String> {
     fields.keys().find(|key| key.eq_ignore_ascii_case(name)).cloned()
 }
 
@@ -31,23 +51,75 @@ fn steps(pointer: &str) -> impl Iterator<Item = String> {
     pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
 }
 
-pub fn at<'a>(document: &'a Value, pointer: &str) -> Option<&'a Value> {
-    steps(pointer).try_fold(document, |value, step| field(value, &step))
+/// The pointers of what holds the value at `pointer`, outermost first.
+pub fn holders(pointer: &str) -> impl DoubleEndedIterator<Item = &str> {
+    pointer.match_indices('/').map(|(end, _)| &pointer[..end]).filter(|holder| !holder.is_empty())
 }
 
-fn at_mut<'a>(document: &'a mut Value, pointer: &str) -> Option<&'a mut Value> {
-    steps(pointer).try_fold(document, |value, step| {
-        let key = spelling(value.as_object()?, &step)?;
-        value.get_mut(key)
+pub fn member<'a>(holder: &'a Value, step: &str) -> Option<&'a Value> {
+    match holder {
+        Value::Array(items) => items.get(lists::find(items, step)?),
+        _ => field(holder, step),
+    }
+}
+
+fn member_mut<'a>(holder: &'a mut Value, step: &str) -> Option<&'a mut Value> {
+    match holder {
+        Value::Array(items) => lists::find(items, step).map(|index| &mut items[index]),
+        Value::Object(fields) => spelling(fields, step).and_then(|key| fields.get_mut(&key)),
+        _ => None,
+    }
+}
+
+pub fn at<'a>(document: &'a Value, pointer: &str) -> Option<&'a Value> {
+    steps(pointer).try_fold(document, |value, step| member(value, &step))
+}
+
+pub fn at_mut<'a>(document: &'a mut Value, pointer: &str) -> Option<&'a mut Value> {
+    steps(pointer).try_fold(document, |value, step| member_mut(value, &step))
+}
+
+/// The value at `pointer`, and the path to it as the document spells it.
+pub fn locate<'a>(document: &'a Value, pointer: &str) -> Option<(Vec<String>, &'a Value)> {
+    steps(pointer).try_fold((Vec::new(), document), |(mut path, holder), step| {
+        path.push(match holder {
+            Value::Array(items) => lists::find(items, &step)?.to_string(),
+            _ => spelling(holder.as_object()?, &step)?,
+        });
+        Some((path, member(holder, &step)?))
     })
 }
 
-fn remove(document: &mut Value, pointer: &str) {
-    let Some((parent, _)) = pointer.rsplit_once('/') else { return };
-    if let Some(Value::Object(fields)) = at_mut(document, parent)
-        && let Some(key) = steps(pointer).last().and_then(|last| spelling(fields, &last))
-    {
-        fields.shift_remove(&key);
+/// The outermost item on the way to `pointer` that `document` lacks. `model` tells which steps are items.
+pub fn first_missing_item<'a>(pointer: &'a str, model: &Value, document: &Value) -> Option<&'a str> {
+    holders(pointer).chain([pointer]).find(|item| {
+        let (list, step) = item.rsplit_once('/').unwrap_or_default();
+        step != "*" && at(model, list).is_some_and(Value::is_array) && at(document, item).is_none()
+    })
+}
+
+pub fn remove(document: &mut Value, pointer: &str) {
+    let (Some((holder, _)), Some(last)) = (pointer.rsplit_once('/'), steps(pointer).last()) else { return };
+    match at_mut(document, holder) {
+        Some(Value::Object(fields)) => drop(spelling(fields, &last).map(|key| fields.shift_remove(&key))),
+        Some(Value::Array(items)) => drop(lists::find(items, &last).map(|index| items.remove(index))),
+        _ => {}
+    }
+}
+
+/// Makes the objects on the way, but no item of a list.
+pub fn set(document: &mut Value, pointer: &str, value: Value) {
+    let place = steps(pointer).try_fold(document, |holder, step| {
+        if !holder.is_array() && field(holder, &step).is_none() {
+            if !holder.is_object() {
+                *holder = Map::new().into();
+            }
+            holder[&step] = Value::Null;
+        }
+        member_mut(holder, &step)
+    });
+    if let Some(place) = place {
+        *place = value;
     }
 }
 
@@ -108,11 +180,7 @@ pub fn leaves(document: &Value) -> Vec<(String, &Value)> {
             // An empty `tags` or `properties` asks for nothing.
             Some(fields) if !fields.is_empty() || pointer.matches('/').count() < 2 => {
                 for (key, member) in fields {
-                    collect(
-                        member,
-                        format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")),
-                        found,
-                    );
+                    collect(member, pointer_to(&pointer, key), found);
                 }
             }
             _ => found.push((pointer, value)),
@@ -173,81 +241,16 @@ pub fn satisfies(shown: Option<&Value>, wanted: &Value, key: &str) -> bool {
             wanted.iter().all(|(key, wanted)| satisfies(field(object, key), wanted, key))
         }
         (Some(Value::String(shown)), Value::String(wanted)) if !key.starts_with("/tags/") => {
-            let is_region = key.to_ascii_lowercase().contains("location");
-            let fold = |text: &str| text.to_lowercase().replace(|letter| is_region && letter == ' ', "");
-            fold(shown) == fold(wanted)
+            fold(shown, key) == fold(wanted, key)
         }
         _ => shown == Some(wanted),
     }
 }
 
-/// The body of a PUT that brings about `wanted` and keeps the rest of `shown`, except for the leaves `dropped`.
-pub fn merge<'a>(shown: &Value, wanted: &Value, dropped: impl Iterator<Item = &'a String>) -> Value {
-    let mut body = shown.clone();
-    walk(&mut body, &mut |path, value| {
-        // Sent back, a value that Azure withheld would replace the real one.
-        let withheld =
-            value.as_str().is_some_and(|text| text.len() > 2 && text.bytes().all(|byte| byte == b'*'));
-        if withheld && path.first().is_some_and(|top| top != "tags") {
-            *value = Value::Null;
-        }
-        true
-    });
-    pintle_api::json::normalize(&mut body);
-    READ_ONLY.iter().for_each(|pointer| remove(&mut body, pointer));
-    if let Some(Value::Object(assigned)) = at_mut(&mut body, "/identity/userAssignedIdentities") {
-        assigned.values_mut().for_each(|details| *details = Map::new().into());
-    }
-    // Azure derives the other fields of a SKU from its name, and refuses those of the old one.
-    if field(wanted, "sku").is_some() {
-        remove(&mut body, "/sku");
-    }
-    for pointer in dropped {
-        match at_mut(&mut body, pointer) {
-            // Some providers keep a list that is left out.
-            Some(Value::Array(items)) => items.clear(),
-            _ => remove(&mut body, pointer),
-        }
-        // An object that is left empty would lack its required fields. Empty tags are how tags are cleared.
-        let parents = std::iter::successors(Some(&**pointer), |pointer| Some(pointer.rsplit_once('/')?.0));
-        for parent in parents.filter(|parent| *parent != "/tags") {
-            if at(&body, parent).and_then(Value::as_object).is_some_and(Map::is_empty) {
-                remove(&mut body, parent);
-            }
-        }
-    }
-    overlay(&mut body, wanted);
-    body
-}
-
-fn overlay(base: &mut Value, wanted: &Value) {
-    // The other fields of an object depend on its `type`.
-    let retyped = match (field(base, "type"), field(wanted, "type")) {
-        (Some(old), Some(new)) => !satisfies(Some(old), new, "type"),
-        _ => false,
-    };
-    let (Value::Object(fields), Value::Object(wanted)) = (&mut *base, wanted) else {
-        return *base = wanted.clone();
-    };
-    for (key, wanted) in wanted {
-        let mut member = spelling(fields, key).and_then(|old| fields.shift_remove(&old)).unwrap_or_default();
-        match key == "tags" {
-            true => overlay_tags(&mut member, wanted),
-            false => overlay(&mut member, wanted),
-        }
-        fields.insert(key.clone(), member);
-    }
-    if retyped {
-        fields.retain(|key, value| wanted.contains_key(key) || !value.is_object());
-    }
-}
-
-pub fn overlay_tags(tags: &mut Value, wanted: &Value) {
-    let (Value::Object(fields), Value::Object(wanted)) = (&mut *tags, wanted) else {
-        return *tags = wanted.clone();
-    };
-    fields.retain(|key, _| spelling(wanted, key).is_none());
-    fields.extend(wanted.clone());
+/// The same for each way that Azure spells the value of `key`.
+pub fn fold(text: &str, key: &str) -> String {
+    let is_region = key.to_ascii_lowercase().contains("location");
+    text.to_lowercase().replace(|letter| is_region && letter == ' ', "")
 }
 
 #[cfg(test)]
@@ -255,25 +258,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn a_merged_body_keeps_what_others_own_and_drops_what_was_ours() {
-        let shown = json!({
-            "id": "x", "sku": {"name": "Standard", "capacity": 20},
-            "tags": {"type": "a", "theirs": "1", "Ours": "1", "old": "1"},
-            "properties": {
-                "provisioningState": "Succeeded", "theirs": [1], "rules": [1], "key": "****", "domain": {"name": "a"},
-                "backup": {"type": "Periodic", "periodic": {"hours": 4}},
-            },
-        });
-        let wanted = json!({"sku": {"name": "S2"}, "tags": {"type": "b", "ours": "2"}, "properties": {"backup": {"type": "Continuous"}}});
-        let dropped = ["/tags/old", "/properties/rules", "/properties/domain/name"].map(str::to_owned);
-        let expected = json!({
-            "sku": {"name": "S2"}, "tags": {"theirs": "1", "type": "b", "ours": "2"},
-            "properties": {"theirs": [1], "rules": [], "backup": {"type": "Continuous"}},
-        });
-        assert_eq!(merge(&shown, &wanted, dropped.iter()), expected);
-    }
 
     #[test]
     fn order_added_fields_and_the_case_of_ids_are_not_a_change() {

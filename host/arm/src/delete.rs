@@ -47,7 +47,18 @@ pub enum Step {
 
 /// Whether the resource is Pintle's to delete. If not, its claim is given up without a call to Azure.
 pub fn is_ours(record: &Record, policy: Policy, options: &Options) -> bool {
-    policy.level(record.origin) == Some(Level::Manage) && !options.born_with_parent
+    reason_to_stay(record, policy, options).is_none()
+}
+
+/// Why a resource is not Pintle's to delete.
+pub fn reason_to_stay(record: &Record, policy: Policy, options: &Options) -> Option<&'static str> {
+    match policy.level(record.origin) {
+        None => Some("Pintle did not create it"),
+        _ if record.twin.is_some() => Some("Pintle did not create it"),
+        Some(Level::Skip) => Some("the reconcile-policy is skip"),
+        Some(Level::DetachOnDelete) => Some("the reconcile-policy is detach-on-delete"),
+        Some(Level::Manage) => options.born_with_parent.then_some("it goes with its parent"),
+    }
 }
 
 /// The next step for a resource that [`is_ours`]. Any operation in `record` has been polled to its end, or has

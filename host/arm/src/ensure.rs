@@ -1,31 +1,27 @@
 //! What to do next so that a resource looks as desired.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use pintle_api::azure::{ArmId, Operation, Origin, Progress, Record, Verb};
+use jiff::{SignedDuration, Timestamp};
+use pintle_api::azure::{ArmId, Operation, Origin, Progress, Record, Repairs, Verb};
 use pintle_api::{Error, ErrorKind};
 use serde_json::Value;
 
 use crate::answer::{LOOK_AGAIN, Resource};
+pub use crate::desired::Desired;
+use crate::desired::{Field, hash_as_shown};
+use crate::lists::Lists;
+use crate::notice::{Notice, name_some};
 use crate::operation::{State, begin, pending};
 pub use crate::options::{Mode, Options, UpdateMethod};
 use crate::policy::{IF_EXISTS, Level};
-use crate::{HashKey, Policy, body, origin};
+pub use crate::rivals::Rival;
+use crate::{HashKey, body, brake, origin};
 
-#[derive(Default)]
-pub struct Desired {
-    /// With secrets filled in, and no nulls.
-    pub body: Value,
-    /// The path and the value of each secret in `body`.
-    pub secrets: Vec<(Vec<String>, String)>,
-    pub options: Options,
-    pub policy: Policy,
-    pub mode: Mode,
-    /// The resource is born with a parent that Pintle created, and so counts as created too.
-    pub inherited: bool,
-}
+/// A state that lasts this long may be final, and no longer holds up an edit.
+const LONG_STATE: SignedDuration = SignedDuration::from_mins(10);
+/// Of the pointers and hashes in a claim, which etcd limits to 1.5 MiB.
+const MAX_SEEN_BYTES: usize = 1 << 20;
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
@@ -37,26 +33,6 @@ pub enum Step {
     Hold(Option<Record>, Error),
 }
 
-impl Desired {
-    /// The fields that Azure will show.
-    fn visible(&self) -> Value {
-        body::without(&self.body, |path| {
-            self.options.write_only.iter().any(|place| place.matches(path))
-                || self.secrets.iter().any(|(secret, _)| secret == path)
-        })
-    }
-
-    /// The fields in which a resource that Pintle has not written is not as desired.
-    pub(crate) fn differences(&self, shown: &Value) -> Vec<String> {
-        let visible = self.visible();
-        let differs = |(pointer, wanted): &(String, &Value)| {
-            let mut places = std::iter::once(pointer).chain(self.options.shown_at.get(pointer));
-            !places.any(|place| body::satisfies(body::at(shown, place), wanted, pointer))
-        };
-        body::leaves(&visible).into_iter().filter(differs).map(|(pointer, _)| pointer).collect()
-    }
-}
-
 /// The next step. Any operation in `record` has been polled to its end, or has nothing to poll.
 pub fn step(
     id: &ArmId,
@@ -66,23 +42,47 @@ pub fn step(
     key: &HashKey,
     now: Timestamp,
 ) -> Step {
-    let case = Case { id, desired, record, key, now, sent: key.hash(&desired.body) };
-    match observed {
-        Some(resource) => case.present(&resource.body),
-        None => case.absent(),
-    }
+    step_with_notices(id, desired, record, observed, key, now).0
 }
 
-struct Case<'a> {
-    id: &'a ArmId,
-    desired: &'a Desired,
-    record: Option<&'a Record>,
-    key: &'a HashKey,
+/// The same, and what to tell once the step is taken.
+pub(crate) fn step_with_notices(
+    id: &ArmId,
+    desired: &Desired,
+    record: Option<&Record>,
+    observed: Option<&Resource>,
+    key: &HashKey,
     now: Timestamp,
-    sent: String,
+) -> (Step, Vec<Notice>) {
+    let (sent, mut notices) = (desired.hash(key), Vec::new());
+    let case = Case { id, desired, record, key, now, sent: &sent };
+    let step = match observed {
+        Some(resource) => case.present(&resource.body, &mut notices),
+        None => case.absent(&mut notices),
+    };
+    (step, notices)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub id: &'a ArmId,
+    pub desired: &'a Desired,
+    pub record: Option<&'a Record>,
+    pub key: &'a HashKey,
+    now: Timestamp,
+    sent: &'a str,
 }
 
 impl Case<'_> {
+    pub fn lists(&self) -> Lists<'_> {
+        Lists { id: self.id, desired: self.desired }
+    }
+
+    /// The first write to a resource that exists stands for its creation, unless the resource is adopted.
+    pub fn is_first_write(&self) -> bool {
+        self.record.is_none() && (self.desired.inherited || self.desired.mode == Mode::Patch)
+    }
+
     fn operation(&self) -> Option<&Operation> {
         self.record?.operation.as_ref()
     }
@@ -91,7 +91,7 @@ impl Case<'_> {
         self.operation().filter(|ours| ours.verb == Verb::Write && ours.progress == Progress::Accepted)
     }
 
-    fn absent(&self) -> Step {
+    fn absent(&self, notices: &mut Vec<Notice>) -> Step {
         let (id, desired) = (self.id, self.desired);
         let origin = self.record.map_or(Origin::Created, |record| record.origin);
         let missing = |why: &str| {
@@ -115,28 +115,40 @@ impl Case<'_> {
                 )
             }
             _ => {
-                let is_respelled = |pointer: &str| desired.options.shown_at.contains_key(pointer);
-                let seen = origin::marks(&desired.visible(), is_respelled, self.key);
-                Step::Write(
-                    Record { confirmed: false, seen, ..self.writing(Origin::Created) },
-                    desired.body.clone(),
-                )
+                if self.record.is_some_and(|record| record.confirmed && !record.unfinished) {
+                    notices.push(Notice::warning(
+                        "Recreated",
+                        format!("{id} was deleted by someone else, and is made anew"),
+                    ));
+                }
+                self.create().unwrap_or_else(|error| Step::Hold(None, error))
             }
         }
     }
 
-    fn present(&self, shown: &Value) -> Step {
+    fn create(&self) -> Result<Step, Error> {
+        let desired = self.desired;
+        let secrets = self.record.map(|record| record.secrets.clone()).unwrap_or_default();
+        let blank = Record { secrets, unfinished: true, ..Record::default() };
+        let mut record = Case { record: Some(&blank), ..*self }.writing(Origin::Created)?;
+        let is_respelled = |pointer: &str| desired.options.shown_at.contains_key(pointer);
+        record.seen.extend(origin::marks(&desired.visible(), is_respelled, self.key));
+        Ok(Step::Write(record, desired.body.clone()))
+    }
+
+    fn present(&self, shown: &Value, notices: &mut Vec<Notice>) -> Step {
         let desired = self.desired;
         let found = if desired.inherited { Origin::Created } else { Origin::Adopted };
         let origin = self.record.map_or(found, |record| record.origin);
         let level = desired.policy.level(if desired.mode == Mode::Patch { Origin::Created } else { origin });
         let writes = level > Some(Level::Skip);
-        match State::of(shown) {
+        match desired.options.state_of(shown) {
             State::Succeeded => {}
-            State::Running(state) | State::Failed(state)
-                if desired.options.ready_states.iter().any(|ready| ready.eq_ignore_ascii_case(state)) => {}
+            State::Running(_) if writes && self.has_waited_to_edit() => return self.write(origin, shown),
             State::Running(state) => return self.wait_for(state),
-            State::Failed(state) if !writes || self.accepted_write().is_some() => return self.failed(state),
+            State::Failed(state) if !writes || self.accepted_write().is_some() => {
+                return self.failed(state, shown);
+            }
             State::Failed(_) if desired.mode == Mode::Whole => return self.write(origin, shown),
             State::Failed(_) => {}
         }
@@ -145,55 +157,155 @@ impl Case<'_> {
             _ if level == Level::Skip => Step::Rest(None),
             None => {
                 // Adoption overlooks write-only fields, and so must not stand in for a write of them.
-                let may_assume =
-                    desired.mode == Mode::Whole && !desired.inherited || desired.visible() == desired.body;
-                match may_assume && desired.differences(shown).is_empty() {
-                    true if desired.mode == Mode::Patch => Step::Rest(None),
+                let may_assume = !self.is_first_write() || desired.visible() == desired.body;
+                match may_assume && desired.differences(self.id, shown).is_empty() {
                     true => Step::Rest(Some(self.at_rest(origin, shown))),
                     false => self.write(origin, shown),
                 }
             }
             Some(record) if record.sent != self.sent => self.write(origin, shown),
-            Some(_) if self.accepted_write().is_some() => self.settle(origin, shown),
-            Some(record) if record.operation.is_none() && record.seen == self.seen(shown) => Step::Rest(None),
+            Some(record) if self.accepted_write().is_some() => self.settle(record, shown, notices),
+            Some(record) if record.operation.is_none() => self.watch(record, shown, notices),
             Some(_) => self.write(origin, shown),
+        }
+    }
+
+    /// The spec is as it was when the resource came to rest.
+    fn watch(&self, record: &Record, shown: &Value, notices: &mut Vec<Notice>) -> Step {
+        let has_drifted =
+            |field: &Field| match record.seen.get(&field.pointer).filter(|hash| !hash.is_empty()) {
+                Some(hash) => field.wanted.is_some() && *hash != field.hash(self.key),
+                None => field.is_contradicted(),
+            };
+        let drifted = pointers(self.desired.fields(self.id, shown).iter().filter(|field| has_drifted(field)));
+        if drifted.is_empty() {
+            let mut next = self.at_rest(record.origin, shown);
+            next.repairs.take_if(|repairs| brake::has_held(repairs, self.now));
+            return Step::Rest(Some(next).filter(|next| next != record));
+        }
+        match (
+            self.write(record.origin, shown),
+            brake::allow(self.id, record.repairs.as_ref(), &drifted, self.now),
+        ) {
+            (Step::Write(..), Err(stall)) => Step::Hold(None, stall),
+            (Step::Write(next, body), Ok(repairs)) => {
+                let message = format!("{} had changed at {}, which is set back", self.id, name_some(drifted));
+                notices.push(Notice::warning("DriftCorrected", message));
+                Step::Write(Record { repairs: Some(repairs), ..next }, body)
+            }
+            (other, _) => other,
         }
     }
 
     /// What Azure shows after our write is the baseline of drift. But someone may have changed it since, so a
     /// value that is not as desired counts as Azure's own only once it has outlasted a second write.
-    fn settle(&self, origin: Origin, shown: &Value) -> Step {
-        let is_suspect =
-            |pointer: &String| pointer.starts_with("/tags/") || body::at(shown, pointer).is_some();
-        if self.operation().is_some_and(|write| write.sets_baseline)
-            || !self.desired.differences(shown).iter().any(is_suspect)
+    fn settle(&self, record: &Record, shown: &Value, notices: &mut Vec<Notice>) -> Step {
+        let (id, origin) = (self.id, record.origin);
+        let repairs = record.repairs.clone().map(|repairs| Repairs { last: self.now, ..repairs });
+        let birth = origin::birth_after_write(&record.birth, shown);
+        let record = &Record { unfinished: false, yielded: self.yielded(), repairs, birth, ..record.clone() };
+        let case = Case { record: Some(record), ..*self };
+        let mut contradicted = self.desired.fields(id, shown);
+        contradicted.retain(Field::is_contradicted);
+        let kept = case.kept(record, shown);
+        let again = if !contradicted.is_empty() && !self.operation().is_some_and(|write| write.sets_baseline)
         {
-            return Step::Rest(Some(self.at_rest(origin, shown)));
+            Some(case.write(origin, shown))
+        } else {
+            (!kept.is_empty()).then(|| case.clear(record, shown)).flatten()
+        };
+        if let Some(mut again) = again {
+            if let Step::Write(Record { operation: Some(write), .. }, _) = &mut again {
+                write.sets_baseline = true;
+            }
+            return again;
         }
-        let mut again = self.write(origin, shown);
-        if let Step::Write(Record { operation: Some(write), .. }, _) = &mut again {
-            write.sets_baseline = true;
+        let mut next = case.at_rest(origin, shown);
+        // Azure once showed these exactly as wanted, so what it shows now is no respelling.
+        let was_exact = |field: &&Field| {
+            record.seen.get(&field.pointer).cloned()
+                == field.wanted.as_ref().map(|it| hash_as_shown(it, self.key))
+        };
+        let stuck = pointers(contradicted.iter().filter(was_exact));
+        if let (Some(repairs), false) = (record.repairs.as_ref().map(brake::engage), stuck.is_empty()) {
+            next.seen.extend(stuck.iter().map(|pointer| (pointer.clone(), record.seen[pointer].clone())));
+            let stall = brake::stall(id, &repairs, &stuck);
+            return Step::Hold(Some(Record { repairs: Some(repairs), ..next }), stall);
         }
-        again
+        if !contradicted.is_empty() {
+            let paths = name_some(pointers(contradicted.iter()));
+            notices.push(Notice::normal(
+                "ValueOverridden",
+                format!("Azure shows values of its own at {paths} of {id}"),
+            ));
+        }
+        if !kept.is_empty() {
+            let paths = name_some(kept);
+            let message = format!(
+                "the spec no longer sets {paths}, but {id} keeps the value; unless that is its default, set another"
+            );
+            notices.push(Notice::normal("ValueKept", message));
+        }
+        Step::Rest(Some(next))
+    }
+
+    /// The fields that left the spec and still show what they showed.
+    fn kept(&self, record: &Record, shown: &Value) -> Vec<String> {
+        let is_kept = |pointer: &&String| match body::at(shown, pointer) {
+            Some(Value::Array(items)) => !items.is_empty(),
+            value => value.is_some_and(|value| record.seen[*pointer] == hash_as_shown(value, self.key)),
+        };
+        if self.desired.mode == Mode::Whole {
+            return self.dropped().filter(is_kept).cloned().collect();
+        }
+        let mut due = self.lists().due(&record.earlier);
+        due.retain(|(pointer, earlier)| earlier.is_none() && body::at(shown, pointer).is_some());
+        due.into_iter().map(|(pointer, _)| pointer.to_owned()).collect()
+    }
+
+    /// For a provider that keeps what is left out: the same write with empty values, if that is another.
+    fn clear(&self, record: &Record, shown: &Value) -> Option<Step> {
+        let clearing = Case { record: Some(&Record { cleared: true, ..record.clone() }), ..*self };
+        match (self.write(record.origin, shown), clearing.write(record.origin, shown)) {
+            (Step::Write(_, plain), Step::Write(next, body)) if plain != body => {
+                Some(Step::Write(next, body))
+            }
+            _ => None,
+        }
+    }
+
+    fn waiting_since(&self) -> Option<Timestamp> {
+        self.operation().map(|operation| operation.started).or(self.record?.waiting_since)
+    }
+
+    fn has_waited_to_edit(&self) -> bool {
+        self.record.is_some_and(|record| record.sent != self.sent)
+            && self.waiting_since().is_some_and(|since| self.now.duration_since(since) > LONG_STATE)
     }
 
     fn wait_for(&self, state: &str) -> Step {
-        let wait = self.operation().map_or(LOOK_AGAIN, |operation| crate::patience(operation.started));
-        let message = format!("the provisioningState of {} is {state}", self.id);
-        Step::Hold(None, Error::new(ErrorKind::Pending, "Provisioning", message).retry_after(wait))
+        let since = self.waiting_since();
+        let age = since.map_or(SignedDuration::ZERO, |since| self.now.duration_since(since));
+        let soonest = if self.operation().is_some() { Duration::from_secs(1) } else { LOOK_AGAIN };
+        let wait = (age / 4).unsigned_abs().clamp(soonest, LONG_STATE.unsigned_abs());
+        let advice = if age > LONG_STATE { "; if that state is final, add it to readyStates" } else { "" };
+        let message = format!("the provisioningState of {} is {state}{advice}", self.id);
+        let record = self.record.filter(|_| since.is_none());
+        let record = record.map(|record| Record { waiting_since: Some(self.now), ..record.clone() });
+        Step::Hold(record, Error::new(ErrorKind::Pending, "Provisioning", message).retry_after(wait))
     }
 
-    fn failed(&self, state: &str) -> Step {
+    fn failed(&self, state: &str, shown: &Value) -> Step {
         let message =
             format!("the provisioningState of {} is {state}; see its activity log in Azure", self.id);
         let error = Error::new(ErrorKind::Other, "ProvisioningFailed", message).retry_after(LOOK_AGAIN * 3);
         let ours = self.record.filter(|_| self.accepted_write().is_some());
-        Step::Hold(ours.map(|record| Record { confirmed: true, ..after_failure(record) }), error)
+        Step::Hold(ours.map(|record| after_failure_showing(record, shown)), error)
     }
 
     /// A resource that was there before is never written, so it has to match.
     fn adopt(&self, shown: &Value) -> Step {
-        let mut paths = self.desired.differences(shown);
+        let mut paths = self.desired.differences(self.id, shown);
         if let Some(record) = self.record.filter(|record| record.key_id == self.key.id()) {
             let is_new =
                 |secret: &str| self.key.prints(secret).iter().any(|print| !record.secrets.contains(print));
@@ -207,62 +319,75 @@ impl Case<'_> {
             "{} was not created by Pintle and differs from the spec at {}, so it is left alone; make the spec \
              match, or set {IF_EXISTS}: manage to let this object change and delete it",
             self.id,
-            paths.join(", ")
+            name_some(paths)
         );
         Step::Hold(None, Error::invalid("ExistingResourceDiffers", message))
     }
 
-    fn write(&self, origin: Origin, shown: &Value) -> Step {
-        let desired = self.desired;
-        let record = Record { confirmed: true, ..self.writing(origin) };
-        if desired.mode == Mode::Patch {
-            let mut patch = desired.body.clone();
-            // A PATCH replaces all tags.
-            if let Some(wanted) = desired.body.get("tags") {
-                patch["tags"] = shown["tags"].clone();
-                body::overlay_tags(&mut patch["tags"], wanted);
-            }
-            return Step::Write(record, patch);
-        }
-        let kept =
-            body::without(shown, |path| desired.options.read_only.iter().any(|place| place.matches(path)));
-        let dropped = record.seen.keys().filter(|pointer| body::at(&desired.body, pointer).is_none());
-        let merged = body::merge(&kept, &desired.body, dropped);
-        Step::Write(record, merged)
-    }
-
     /// Until a write is seen through, the fields of both it and the last one are ours.
-    fn writing(&self, origin: Origin) -> Record {
+    pub fn writing(&self, origin: Origin) -> Result<Record, Error> {
         let mut record = self.with_sent(origin);
-        for (pointer, _) in body::leaves(&self.desired.visible()) {
-            record.seen.entry(pointer).or_default();
+        for field in self.desired.fields(self.id, &Value::Null) {
+            record.seen.entry(field.pointer).or_default();
         }
-        Record { operation: Some(begin(Verb::Write, self.now)), ..record }
+        if record.seen.keys().map(|pointer| pointer.len() + 24).sum::<usize>() > MAX_SEEN_BYTES {
+            let message = format!(
+                "the body of {} has more fields than a claim can follow; move some to child resources",
+                self.id
+            );
+            return Err(Error::invalid("TooLarge", message));
+        }
+        if self.record.is_none_or(|old| old.key_id != record.key_id) {
+            record.yielded = self.yielded();
+        }
+        if self.record.is_some_and(|old| !old.sent.is_empty() && old.sent != self.sent) {
+            (record.repairs, record.cleared) = (None, false);
+        }
+        record.unfinished |= self.is_first_write();
+        Ok(Record { operation: Some(begin(Verb::Write, self.now)), ..record })
     }
 
-    fn at_rest(&self, origin: Origin, shown: &Value) -> Record {
-        Record { confirmed: true, seen: self.seen(shown), operation: None, ..self.with_sent(origin) }
+    pub fn at_rest(&self, origin: Origin, shown: &Value) -> Record {
+        let mut record = self.with_sent(origin);
+        let fields = self.desired.fields(self.id, shown);
+        record.seen = fields.iter().map(|field| (field.pointer.clone(), field.hash(self.key))).collect();
+        record.earlier.retain(|pointer, _| {
+            self.desired.options.restore && body::at(&self.desired.body, pointer).is_some()
+        });
+        record.birth = origin::birth(&record.birth, shown);
+        Record {
+            confirmed: true,
+            yielded: self.yielded(),
+            unfinished: false,
+            cleared: false,
+            operation: None,
+            ..record
+        }
     }
 
     fn with_sent(&self, origin: Origin) -> Record {
         let old = self.record.cloned().unwrap_or_default();
         let secrets =
             self.key.remember(self.desired.secrets.iter().map(|(_, secret)| &**secret), &old.secrets);
-        Record { origin, key_id: self.key.id().to_owned(), sent: self.sent.clone(), secrets, ..old }
+        let (key_id, sent) = (self.key.id().to_owned(), self.sent.to_owned());
+        Record { origin, key_id, sent, secrets, waiting_since: None, ..old }
     }
+}
 
-    fn seen(&self, shown: &Value) -> BTreeMap<String, String> {
-        let hash = |(pointer, sent): (String, &Value)| {
-            let places = std::iter::once(&pointer).chain(self.desired.options.shown_at.get(&pointer));
-            let hash =
-                self.key.hash(&places.map(|place| body::project(body::at(shown, place), &[sent])).collect());
-            (pointer, hash)
-        };
-        body::leaves(&self.desired.visible()).into_iter().map(hash).collect()
-    }
+fn pointers<'a>(fields: impl Iterator<Item = &'a Field>) -> Vec<String> {
+    fields.map(|field| field.pointer.clone()).collect()
 }
 
 /// A record that asks for another write, even if the resource looks right.
 pub(crate) fn after_failure(record: &Record) -> Record {
     Record { sent: String::new(), operation: None, ..record.clone() }
+}
+
+/// The same for a failed write that left the resource as `shown`.
+pub(crate) fn after_failure_showing(record: &Record, shown: &Value) -> Record {
+    Record {
+        confirmed: true,
+        birth: origin::birth_after_write(&record.birth, shown),
+        ..after_failure(record)
+    }
 }

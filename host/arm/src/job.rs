@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use crate::answer::{Answer, Resource};
 use crate::client::{Failure, Request, is_absent};
-use crate::ensure::{Desired, Mode, after_failure};
+use crate::ensure::{Desired, Mode, UpdateMethod, after_failure, after_failure_showing};
+use crate::lists::Lists;
 use crate::notice::name_some;
 use crate::operation::{Poll, pending};
-use crate::{Client, Extras, HashKey, Notice, delete, ensure, origin};
+use crate::{Client, Extras, HashKey, Notice, delete, ensure, origin, twin};
 
 /// Where one record is kept.
 #[async_trait::async_trait]
@@ -27,8 +28,20 @@ pub trait Ledger: Send + Sync {
     /// Fails if this process may no longer write to Azure.
     fn may_write(&self) -> Result<(), Error>;
 
-    /// The claims on resources below this one, described for a person.
+    /// The claims on resources below this one, described for a person: the id, a space, and more.
     async fn claims_below(&self) -> Result<Vec<String>, Error>;
+
+    /// Whether some object manages `child`, which is below this resource.
+    async fn is_claimed(&self, child: &ArmId) -> Result<bool, Error> {
+        let start = format!("{} ", child.as_str().to_lowercase());
+        Ok(self.claims_below().await?.iter().any(|claim| claim.to_lowercase().starts_with(&start)))
+    }
+}
+
+enum Deletion {
+    Done,
+    Running(Answer),
+    NotOffered,
 }
 
 /// One call about one resource.
@@ -62,11 +75,29 @@ impl Job<'_> {
 
     /// Returns the resource once it is as desired.
     pub async fn ensure(&mut self, desired: &Desired) -> Result<Value, Error> {
+        if let Some(twin) = self.follow_twin(desired).await? {
+            return Ok(twin);
+        }
+        let mut withheld = Vec::new();
+        match self.converge(desired, &mut withheld).await {
+            Err(error)
+                if error.reason == twin::EXISTS && self.ledger.record().is_none_or(|it| !it.confirmed) =>
+            {
+                self.adopt_twin(desired, error).await
+            }
+            result => result.map_err(|error| self.mask(error, &withheld)),
+        }
+    }
+
+    /// `withheld` gets the values that a `readAction` reads.
+    async fn converge(&mut self, desired: &Desired, withheld: &mut Vec<String>) -> Result<Value, Error> {
         let mut record = self.ledger.record().cloned();
         let mut expired = false;
         match (self.poll().await?, &mut record) {
             (None, _) | (_, None) => {}
-            (Some(Poll::Failed(error)), Some(record)) => return Err(self.give_up(record, error).await?),
+            (Some(Poll::Failed(error)), Some(record)) => {
+                return self.give_up(desired, record, withheld).await.and(Err(error));
+            }
             (Some(end), Some(record)) => {
                 expired = matches!(end, Poll::Expired);
                 record.operation.iter_mut().for_each(|operation| operation.monitor = None);
@@ -79,33 +110,47 @@ impl Job<'_> {
         // A change whose end nobody saw, and that does not show, may have failed.
         if let (true, Some(record), Some(resource)) = (expired, &mut record, &observed)
             && record.confirmed
-            && !desired.differences(&resource.body).is_empty()
+            && !desired.differences(self.id, &resource.body).is_empty()
         {
             *record = after_failure(record);
         }
         let mut has_written = false;
         loop {
-            match ensure::step(
+            let revealed = self.reveal(desired, observed.as_ref(), withheld).await?;
+            let shown = revealed.as_ref().or(observed.as_ref());
+            let (step, notices) = ensure::step_with_notices(
                 self.id,
                 desired,
                 record.as_ref(),
-                observed.as_ref(),
+                shown,
                 self.key,
                 Timestamp::now(),
-            ) {
+            );
+            let clears = record.as_ref().is_some_and(|old| !old.cleared)
+                && matches!(&step, ensure::Step::Write(next, _) if next.cleared);
+            match step {
                 ensure::Step::Rest(next) => {
                     self.save(next.or(record)).await?;
+                    self.notices.extend(notices);
                     return Ok(observed.map(|resource| resource.body).unwrap_or_default());
                 }
                 ensure::Step::Hold(next, error) => {
                     self.save(next.or(record)).await?;
                     return Err(error);
                 }
-                ensure::Step::Write(..) if has_written => {
+                ensure::Step::Write(..) if has_written && !clears => {
                     let message = format!("{} changed while it was being written", self.id);
                     return Err(Error::new(ErrorKind::Conflict, "Changed", message));
                 }
-                ensure::Step::Write(next, body) => self.write(desired.mode, next, body, observed).await?,
+                ensure::Step::Write(next, body) => {
+                    match self.write(desired, next, body, shown, notices).await {
+                        // Not every object may be empty. The value then stays, and a notice says so.
+                        Err(refusal) if clears && refusal.kind == ErrorKind::Invalid => {
+                            self.save(record.map(|record| Record { cleared: true, ..record })).await?;
+                        }
+                        result => result?,
+                    }
+                }
             }
             has_written = true;
             record = self.ledger.record().cloned();
@@ -118,7 +163,7 @@ impl Job<'_> {
         }
     }
 
-    /// Gives up the record, and returns true, if someone else made the resource while our creation was in doubt.
+    /// Gives up the record, and returns true, if someone else made the resource that now has the id.
     async fn disown_stranger(
         &mut self,
         record: Option<&Record>,
@@ -128,26 +173,49 @@ impl Job<'_> {
             .zip(observed)
             .is_some_and(|(record, resource)| origin::is_stranger(record, &resource.body, self.key));
         if is_stranger {
-            self.ledger.release().await?;
+            let message = format!(
+                "{} is not the resource that was claimed: someone else made it, so it is not Pintle's to delete",
+                self.id
+            );
+            self.release_with(Notice::warning("MadeByAnother", message)).await?;
         }
         Ok(is_stranger)
     }
 
+    pub(crate) async fn release_with(&mut self, notice: Notice) -> Result<(), Error> {
+        self.ledger.release().await?;
+        self.notices.push(notice);
+        Ok(())
+    }
+
+    /// `notices` are told once Azure has taken the write.
     async fn write(
         &mut self,
-        mode: Mode,
+        desired: &Desired,
         record: Record,
-        body: Value,
-        observed: Option<Resource>,
+        mut body: Value,
+        observed: Option<&Resource>,
+        notices: Vec<Notice>,
     ) -> Result<(), Error> {
-        let method = if mode == Mode::Patch { Method::PATCH } else { Method::PUT };
+        let lost = observed.map(|it| Lists { id: self.id, desired }.lost_children(&it.body, &body));
+        // A child that left this spec may have got an object of its own.
+        for (child, list, item) in lost.into_iter().flatten() {
+            if self.ledger.is_claimed(&child).await?
+                && let Some(Value::Array(items)) = crate::body::at_mut(&mut body, &list)
+            {
+                items.push(item);
+            }
+        }
+        let patches = desired.mode == Mode::Patch && desired.options.method != Some(UpdateMethod::Put);
+        let method = if patches { Method::PATCH } else { Method::PUT };
         let mut request = self.client.request(method, self.id, None, self.api_version)?;
         request.body = Some(body);
         request.condition = match observed {
-            Some(resource) => resource.etag.map(|etag| (IF_MATCH, etag)),
+            Some(resource) => resource.etag.clone().map(|etag| (IF_MATCH, etag)),
             None => Some((IF_NONE_MATCH, "*".to_owned())),
         };
         let answer = self.start(record, &request.with(&self.extras)).await?;
+        self.notices.extend(notices);
         match self.accept(&answer).await? {
             Some(running) => Err(running),
             None => Ok(()),
@@ -200,12 +268,20 @@ impl Job<'_> {
     }
 
     /// A creation that failed and left nothing behind claims nothing.
-    async fn give_up(&mut self, record: &Record, error: Error) -> Result<Error, Error> {
-        match record.confirmed || self.get().await?.is_some() {
-            true => self.save(Some(Record { confirmed: true, ..after_failure(record) })).await?,
-            false => self.ledger.release().await?,
+    async fn give_up(
+        &mut self,
+        desired: &Desired,
+        record: &Record,
+        withheld: &mut Vec<String>,
+    ) -> Result<(), Error> {
+        let observed = self.get().await?;
+        // The operation's error may repeat them.
+        self.reveal(desired, observed.as_ref(), withheld).await?;
+        match observed {
+            Some(resource) => self.save(Some(after_failure_showing(record, &resource.body))).await,
+            None if record.confirmed => self.save(Some(after_failure(record))).await,
+            None => self.ledger.release().await,
         }
-        Ok(error)
     }
 
     pub(crate) async fn save(&mut self, record: Option<Record>) -> Result<(), Error> {
@@ -221,7 +297,7 @@ impl Job<'_> {
         let Some(mut record) = self.ledger.record().cloned() else { return Ok(()) };
         let deleting = record.operation.as_ref().is_some_and(|operation| operation.verb == Verb::Delete);
         match self.poll().await? {
-            Some(Poll::Succeeded(_)) if deleting => return self.ledger.release().await,
+            Some(Poll::Succeeded(_)) if deleting => return self.release_with(self.gone(true)).await,
             Some(Poll::Failed(error)) if deleting => {
                 self.save(Some(Record { operation: None, ..record })).await?;
                 return Err(error);
@@ -235,7 +311,7 @@ impl Job<'_> {
             return Ok(());
         }
         let next = match delete::step(self.id, &record, observed.as_ref(), Timestamp::now()) {
-            delete::Step::Release => return self.ledger.release().await,
+            delete::Step::Release => return self.release_with(self.gone(deleting)).await,
             delete::Step::Wait(error) => return Err(error),
             delete::Step::Delete(next) => next,
         };
@@ -259,8 +335,17 @@ impl Job<'_> {
         // Nothing is claimed below a resource that is marked, so the second look is the last one needed.
         self.save(Some(next)).await?;
         match self.send_delete(&request).await {
-            Ok(None) => self.ledger.release().await,
-            Ok(Some(answer)) => self.accept(&answer).await?.map_or(Ok(()), Err),
+            Ok(Deletion::Done) => self.release_with(self.gone(true)).await,
+            Ok(Deletion::NotOffered) => {
+                let message =
+                    format!("{} stays in Azure until what holds it goes: its type has no DELETE", self.id);
+                self.release_with(Notice::normal("Released", message)).await
+            }
+            Ok(Deletion::Running(answer)) => {
+                self.notices
+                    .push(Notice::normal("DeletionStarted", format!("Azure is deleting {}", self.id)));
+                self.accept(&answer).await?.map_or(Ok(()), Err)
+            }
             Err(failure) => {
                 self.save(failure.harmless.then_some(record)).await?;
                 Err(failure.error)
@@ -268,8 +353,14 @@ impl Job<'_> {
         }
     }
 
-    /// The answer, if the deletion is still running.
-    async fn send_delete(&self, request: &Request) -> Result<Option<Answer>, Failure> {
+    fn gone(&self, by_us: bool) -> Notice {
+        match by_us {
+            true => Notice::normal("Deleted", format!("deleted {}", self.id)),
+            false => Notice::normal("Released", format!("{} was gone already", self.id)),
+        }
+    }
+
+    async fn send_delete(&self, request: &Request) -> Result<Deletion, Failure> {
         self.refuse_claims_below().await?;
         let answer = self.client.send(request, &|| self.ledger.may_write()).await?.0;
         let monitored = || {
@@ -277,13 +368,13 @@ impl Job<'_> {
             operation.is_some_and(|operation| self.client.accepted(operation, &answer).monitor.is_some())
         };
         match answer.status {
-            202 => Ok(Some(answer)),
-            200..300 => Ok(monitored().then_some(answer)),
-            // A child that has no DELETE goes with its parent.
-            405 if self.id.parent().is_some_and(|parent| parent.parent().is_some() && !parent.is_group()) => {
-                Ok(None)
+            200..300 if answer.status == 202 || monitored() => Ok(Deletion::Running(answer)),
+            200..300 => Ok(Deletion::Done),
+            // A setting has no DELETE. Of a resource in a group, a 405 says something else.
+            405 if !self.id.is_group() && self.id.parent().is_some_and(|parent| !parent.is_group()) => {
+                Ok(Deletion::NotOffered)
             }
-            _ if is_absent(&answer, self.id) => Ok(None),
+            _ if is_absent(&answer, self.id) => Ok(Deletion::Done),
             _ => Err(Failure { error: answer.error(&request.doing), harmless: answer.is_refusal() }),
         }
     }

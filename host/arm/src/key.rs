@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use crate::body::canonical;
 
+/// What a plugin, a status or a log sees in place of a secret.
+pub const MASK: &str = "[secret]";
 /// Masking anything shorter would wreck ordinary text, and give the value away by doing so.
 const SHORTEST_SECRET: usize = 4;
 /// How many replaced values a claim still recognises.
@@ -76,6 +78,15 @@ impl HashKey {
             old.iter().filter(|print| !prints.contains(print)).take(OLD_PRINTS).cloned().collect();
         prints.extend(older);
         prints
+    }
+
+    /// `text` without the values that `prints` stand for.
+    pub fn mask(&self, prints: &[SecretPrint], text: &str) -> String {
+        let mut masked = text.to_owned();
+        for range in self.find(prints, text).into_iter().rev() {
+            masked.replace_range(range, MASK);
+        }
+        masked
     }
 
     /// Where `text` holds a value that one of `prints` stands for. Ranges are in order and do not touch.

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use pintle_api::{Error, Place};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::extras::unfit;
+use crate::operation::State;
 
 const MAX_PLACES: usize = 256;
 
@@ -55,6 +57,17 @@ pub enum Mode {
 }
 
 impl Options {
+    pub(crate) fn state_of<'a>(&self, resource: &'a Value) -> State<'a> {
+        match State::of(resource) {
+            State::Running(state) | State::Failed(state)
+                if self.ready_states.iter().any(|ready| ready.eq_ignore_ascii_case(state)) =>
+            {
+                State::Succeeded
+            }
+            state => state,
+        }
+    }
+
     pub fn check(&self, mode: Mode) -> Result<(), Error> {
         if mode == Mode::Whole && (self.method.is_some() || self.restore) {
             return Err(unfit("method and restore are options of update; remove them"));

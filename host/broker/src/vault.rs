@@ -7,7 +7,7 @@ use pintle_api::Error;
 use pintle_api::call::Handle;
 use serde_json::{Value, json};
 
-pub(crate) const MASK: &str = "[secret]";
+pub(crate) use pintle_arm::MASK;
 const HANDLE_KEY: &str = "$secret";
 /// As much as a whole Secret holds.
 pub(crate) const MAX_VALUE_BYTES: usize = 1 << 20;

@@ -80,6 +80,39 @@ pub struct Record {
     pub secrets: Vec<SecretPrint>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operation: Option<Operation>,
+    /// The GUIDs and times that Azure gave the resource at its creation. Other ones mean another resource.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub birth: BTreeMap<String, String>,
+    /// The first write has not yet succeeded, so create-only fields are still sent.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub unfinished: bool,
+    /// For each ignored or create-only field, the hash of its value in the spec.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub yielded: BTreeMap<String, String>,
+    /// Empty values have been sent for the fields that left the spec.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub cleared: bool,
+    /// For an update that restores: the JSON that each field held before. Never a secret.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub earlier: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repairs: Option<Repairs>,
+    /// When the resource was found in a state that is not final, with no operation of ours.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub waiting_since: Option<jiff::Timestamp>,
+    /// The id of an equal role assignment that existed, and that is used in this one's place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub twin: Option<String>,
+}
+
+/// Corrections of drift that have not held yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Repairs {
+    pub paths: Vec<String>,
+    pub count: u32,
+    #[schemars(with = "String")]
+    pub last: jiff::Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -5,8 +5,8 @@ mod id;
 mod identity;
 
 pub use claim::{
-    AzureClaim, AzureClaimSpec, Claimant, Monitor, Operation, Origin, Progress, Purpose, Record, SecretPrint,
-    Verb,
+    AzureClaim, AzureClaimSpec, Claimant, Monitor, Operation, Origin, Progress, Purpose, Record, Repairs,
+    SecretPrint, Verb,
 };
 pub use id::ArmId;
 pub use identity::{

@@ -1,6 +1,11 @@
 //! The client and the life cycle, against the emulator.
 
+mod calls;
+mod children;
 mod client;
 mod deletion;
+mod drift;
 mod lifecycle;
+mod rest;
 mod rig;
+mod updates;

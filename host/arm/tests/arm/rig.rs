@@ -5,14 +5,18 @@ use std::time::Duration;
 
 use pintle_api::azure::{ArmId, AzureIdentitySpec, Record};
 use pintle_api::{Error, ErrorKind};
-use pintle_arm::ensure::Desired;
-use pintle_arm::{Client, Credential, HashKey, Job, Ledger, Policy, delete};
+use pintle_arm::ensure::{Desired, Mode};
+use pintle_arm::{Client, Credential, HashKey, Job, Ledger, Notice, Policy, delete};
 use pintle_emulator::{Emulator, Options, SUBSCRIPTION_ID, TENANT_ID};
 use serde_json::{Value, json};
 
 pub const CLIENT: &str = "00000000-0000-0000-0000-0000000000c1";
-pub const VERSION: &str = "2021-11-01";
+pub const VERSION: &str = "2022-10-01";
 pub const STORAGE: &str = "/providers/Microsoft.Storage/storageAccounts/files";
+pub const NETWORK: &str = "/providers/Microsoft.Network/virtualNetworks/net";
+pub const CLUSTER: &str = "/providers/Microsoft.ContainerService/managedClusters/aks";
+/// Of a type that keeps whatever it is sent, at once.
+pub const PLAIN: &str = "/providers/Microsoft.Insights/autoscaleSettings/plain";
 pub const SERVER: &str = "/providers/Microsoft.Sql/servers/sql";
 
 #[derive(Default)]
@@ -22,6 +26,15 @@ pub struct Memory {
     /// The save with this number fails, as if the host had died just before it.
     pub dies_at: Option<usize>,
     pub fenced: bool,
+    pub claims_below: Vec<String>,
+    pub notices: Vec<Notice>,
+}
+
+impl Memory {
+    /// The messages of the notices with this reason.
+    pub fn told(&self, reason: &str) -> Vec<&str> {
+        self.notices.iter().filter(|notice| notice.reason == reason).map(|notice| &*notice.message).collect()
+    }
 }
 
 #[async_trait::async_trait]
@@ -49,7 +62,7 @@ impl Ledger for Memory {
     }
 
     async fn claims_below(&self) -> Result<Vec<String>, Error> {
-        Ok(Vec::new())
+        Ok(self.claims_below.clone())
     }
 }
 
@@ -66,6 +79,18 @@ pub fn id(rest: &str) -> ArmId {
 
 pub fn desired(body: Value) -> Desired {
     Desired { body, ..Desired::default() }
+}
+
+pub fn with(body: Value, options: Value) -> Desired {
+    Desired { options: serde_json::from_value(options).unwrap(), ..desired(body) }
+}
+
+pub fn update(body: Value, options: Value) -> Desired {
+    Desired { mode: Mode::Patch, ..with(body, options) }
+}
+
+pub fn located(properties: Value) -> Value {
+    json!({"location": "westus", "properties": properties})
 }
 
 pub fn storage() -> Desired {
@@ -129,7 +154,40 @@ impl Rig {
     }
 
     pub async fn ensure(&self, rest: &str, ledger: &mut Memory, desired: &Desired) -> Result<Value, Error> {
-        finish(async || self.job(&id(rest), ledger).ensure(desired).await).await
+        self.run(rest, ledger, async |job| job.ensure(desired).await).await
+    }
+
+    /// Sees a call through, and keeps its notices.
+    pub async fn run<T>(
+        &self,
+        rest: &str,
+        ledger: &mut Memory,
+        call: impl AsyncFn(&mut Job<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        finish(async || {
+            let id = id(rest);
+            let mut job = self.job(&id, ledger);
+            let (result, notices) = (call(&mut job).await, job.notices);
+            ledger.notices.extend(notices);
+            result
+        })
+        .await
+    }
+
+    /// Fails if one more pass writes to Azure or is not ready.
+    pub async fn rests(&self, rest: &str, ledger: &mut Memory, desired: &Desired) {
+        let before = self.writes();
+        self.job(&id(rest), ledger).ensure(desired).await.unwrap();
+        assert_eq!(self.writes(), before);
+    }
+
+    pub fn writes(&self) -> usize {
+        ["PUT", "PATCH", "DELETE"].into_iter().map(|method| self.sent(method, "").len()).sum()
+    }
+
+    /// A change made by Azure itself.
+    pub fn change(&self, rest: &str, patch: Value) {
+        self.emulator.change(id(rest).as_str(), patch).unwrap();
     }
 
     pub async fn create(&self, rest: &str, desired: &Desired) -> Memory {
@@ -140,8 +198,7 @@ impl Rig {
 
     /// A change made by someone else.
     pub async fn meddle(&self, rest: &str, patch: Value) {
-        let patch = Desired { mode: pintle_arm::ensure::Mode::Patch, ..desired(patch) };
-        self.create(rest, &patch).await;
+        self.create(rest, &update(patch, json!({}))).await;
     }
 
     pub async fn delete(
@@ -150,7 +207,7 @@ impl Rig {
         ledger: &mut Memory,
         options: &delete::Options,
     ) -> Result<(), Error> {
-        finish(async || self.job(&id(rest), ledger).delete(options, false).await).await
+        self.run(rest, ledger, async |job| job.delete(options, false).await).await
     }
 
     pub fn shown(&self, rest: &str) -> Option<Value> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use pintle_api::azure::{ArmId, Claimant, Origin, Purpose, SecretPrint};
 use pintle_api::{Error, ErrorKind, Need, Reply, json, names};
-use pintle_arm::ensure::{Desired, Mode};
-use pintle_arm::{ActionMethod, Client, HashKey, Job, Policy, delete, ensure, walk};
+use pintle_arm::ensure::{Desired, Mode, Rival};
+use pintle_arm::{ActionMethod, Client, HashKey, Job, Notice, Policy, delete, ensure, walk};
 use serde_json::{Value, json};
 
 use super::Azure;
@@ -14,8 +14,9 @@ use super::claims::{self, Claim};
 use super::identities::Namespace;
 use super::ledger::Ledger;
 use super::mask::Mask;
+use super::notices;
 use super::references;
-use super::request::{Action, Address, Filled, Request, What, fill};
+use super::request::{Action, Address, Filled, Request, What, fill, secret_places};
 use super::tenancy::{Tenant, foreign};
 use crate::run::Run;
 
@@ -36,7 +37,9 @@ impl Request {
                 Session::open(azure, run, &to).await?.converge(run, Mode::Patch, body, options).await
             }
             What::Action(to, action) => Session::open(azure, run, &to).await?.act(run, action).await,
-            What::Delete(_, options) if options.undo_update => Ok(Reply::Nothing),
+            What::Delete(to, options) if options.undo_update => {
+                undo(azure, run, &to, options).await.map(|()| Reply::Nothing)
+            }
             What::Delete(to, options) => delete(azure, run, &to, &options).await.map(|()| Reply::Nothing),
         }
     }
@@ -50,15 +53,23 @@ pub(crate) async fn release_claims(run: &mut Run) -> Result<(), Error> {
     if claims.is_empty() || run.definition_is_terminating().await? {
         return Ok(());
     }
+    let why = match run.subject.object.meta().annotation(names::ABANDON) {
+        Some("true") => "it is abandoned",
+        _ => "the plugin did not delete it",
+    };
     for claim in claims {
-        release(&azure, run, &claim).await?;
+        release(&azure, run, &claim, why).await?;
     }
     Ok(())
 }
 
-async fn release(azure: &Azure, run: &mut Run, claim: &Claim) -> Result<(), Error> {
+async fn release(azure: &Azure, run: &mut Run, claim: &Claim, why: &str) -> Result<(), Error> {
     azure.claims.release(&run.principal.broker.host.fenced(&run.principal.fence), claim).await?;
     run.audit_write(format_args!("released the claim on {}, which stays in Azure", claim.id), None);
+    if claim.reserves() {
+        let notice = Notice::normal("Released", format!("{} stays in Azure: {why}", claim.id));
+        notices::tell(run, notices::with_cause(run, notice)).await;
+    }
     Ok(())
 }
 
@@ -119,8 +130,8 @@ async fn delete(azure: &Azure, run: &mut Run, to: &Address, options: &delete::Op
         return Ok(());
     }
     let home = azure.identities.home_of(run, true).await?;
-    if !delete::is_ours(&claim.spec.record, policy(run, &home)?, options) {
-        return release(azure, run, &claim).await;
+    if let Some(why) = delete::reason_to_stay(&claim.spec.record, policy(run, &home)?, options) {
+        return release(azure, run, &claim, why).await;
     }
     let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
     let session = Session::new(Tenant { azure, claimant, identity }, home, to).await?;
@@ -130,7 +141,11 @@ async fn delete(azure: &Azure, run: &mut Run, to: &Address, options: &delete::Op
     let since = meta.deletion_timestamp.and_then(|time| time.parse().ok()).unwrap_or_default();
 
     let mut ledger = Ledger::of_resource(&run.principal, &session.tenant, &to.id, Some(claim))?;
-    let result = session.job(&mut ledger).delete(options, with_contents).await;
+    let mut job = session.job(&mut ledger);
+    let result = job.delete(options, with_contents).await;
+    for notice in std::mem::take(&mut job.notices) {
+        notices::tell(run, notices::with_cause(run, notice)).await;
+    }
     match session.report(run, &ledger, &mask, "delete", result) {
         Err(waiting) if waiting.kind == ErrorKind::Pending && waiting.retry_after.is_none() => {
             wake_on_release(azure, run, &to.id);
@@ -138,6 +153,39 @@ async fn delete(azure: &Azure, run: &mut Run, to: &Address, options: &delete::Op
         }
         result => result,
     }
+}
+
+/// Ends the object's update of a resource, putting back what it replaced.
+async fn undo(azure: &Azure, run: &mut Run, to: &Address, options: delete::Options) -> Result<(), Error> {
+    let claimant = claimant(run);
+    let mut updates = azure.claims.updates_of(&to.id).await?.into_iter();
+    let Some(claim) = updates.find(|claim| claim.spec.claimant == claimant) else { return Ok(()) };
+    if run.definition_is_terminating().await? {
+        run.audit("kept", &format_args!("the update of {} stays, because a CRD is being removed", to.id));
+        return Ok(());
+    }
+    if claim.spec.record.earlier.is_empty() {
+        return release(azure, run, &claim, "").await;
+    }
+    let home = azure.identities.home_of(run, true).await?;
+    let policy = policy(run, &home)?;
+    let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
+    let session = Session::new(Tenant { azure, claimant, identity }, home, to).await?;
+    session.refuse_shared(if governs(&to.id) { to.id.parent() } else { Some(to.id.clone()) }).await?;
+    let delete::Options { method, read_action, read_only, .. } = options;
+    let options = ensure::Options { method, read_action, read_only, restore: true, ..Default::default() };
+    let rivals = session.rivals().await?;
+    let desired =
+        Desired { body: json!({}), options, policy, mode: Mode::Patch, rivals, ..Desired::default() };
+
+    let mut ledger = Ledger::of_deed(&run.principal, &session.tenant, &to.id, Purpose::Update, "").await?;
+    let mut job = session.job(&mut ledger);
+    let result = job.undo(&desired).await;
+    let mask = session.mask(&session.lineage, &Filled::default());
+    for notice in std::mem::take(&mut job.notices) {
+        notices::tell(run, notices::with_cause(run, mask.notice(run, notice))).await;
+    }
+    session.report(run, &ledger, &mask, "undo the update of", result)
 }
 
 /// A call about an id that its tenant may reach.
@@ -298,11 +346,38 @@ impl<'a> Session<'a> {
         let created_parent =
             |claim: &Claim| Some(&claim.id) == parent.as_ref() && claim.spec.record.origin == Origin::Created;
         let inherited = options.born_with_parent && self.lineage.iter().any(created_parent);
-        let desired =
-            Desired { body: filled.body, secrets: filled.secrets, options, policy, mode, inherited };
-        let result = self.job(&mut ledger).ensure(&desired).await;
+        let Filled { body, secrets, .. } = filled;
+        let mut desired = Desired { body, secrets, options, policy, mode, inherited, ..Desired::default() };
+        if mode == Mode::Patch {
+            desired.rivals = self.rivals().await?;
+            desired.secret_places =
+                secret_places(&run.principal, id.resource_type()).into_iter().cloned().collect();
+            desired.known_secrets = mask.prints.clone();
+        }
+        let mut job = self.job(&mut ledger);
+        let result = job.ensure(&desired).await;
+        for notice in std::mem::take(&mut job.notices) {
+            notices::tell(run, mask.notice(run, notice)).await;
+        }
         let resource = self.report(run, &ledger, &mask, "write", result)?;
         mask.resource(run, id, resource).map(Reply::Json)
+    }
+
+    /// The other objects that set fields of the resource.
+    async fn rivals(&self) -> Result<Vec<Rival>, Error> {
+        let (id, own) = (&self.to.id, &self.tenant.claimant);
+        let owner = self.lineage.first().filter(|claim| claim.id == *id).cloned();
+        let updates = self.tenant.azure.claims.updates_of(id).await?;
+        let updates = updates.into_iter().filter(|claim| claim.spec.claimant != *own);
+        let rival = |claim: Claim| Rival {
+            name: match self.tenant.is_foreign(&claim) {
+                true => "an object of another namespace".to_owned(),
+                false => claim.spec.claimant.to_string(),
+            },
+            owns: claim.reserves(),
+            seen: claim.spec.record.seen,
+        };
+        Ok(owner.into_iter().chain(updates).map(rival).collect())
     }
 
     /// The object's own claim on the id, which may be yet to be made.

@@ -95,11 +95,22 @@ impl Claims {
 
     /// The claims on resources in the group of `id`, or anywhere if it has none.
     pub async fn around(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {
-        let selector =
-            id.group().map(|group| format!("{BY_GROUP}={}", json::fingerprint(&group.key().into())));
-        let mut claims = self.list(&selector.unwrap_or_default()).await?;
+        let mut claims = self.in_group_of(id).await?;
         claims.retain(Claim::reserves);
         Ok(claims)
+    }
+
+    /// The records of the updates of `id`.
+    pub async fn updates_of(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {
+        let mut claims = self.in_group_of(id).await?;
+        claims.retain(|claim| claim.spec.purpose == Purpose::Update && claim.id == *id);
+        Ok(claims)
+    }
+
+    async fn in_group_of(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {
+        let selector =
+            id.group().map(|group| format!("{BY_GROUP}={}", json::fingerprint(&group.key().into())));
+        self.list(&selector.unwrap_or_default()).await
     }
 
     pub async fn below(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {

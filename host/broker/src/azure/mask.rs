@@ -2,37 +2,12 @@
 
 use pintle_api::azure::{ArmId, SecretPrint};
 use pintle_api::{Error, Place, status};
-use pintle_arm::{Action, HashKey, walk};
+use pintle_arm::{Action, HashKey, MASK, Notice, is_named_like_secret, walk};
 use serde_json::Value;
 
 use super::request::secret_places;
 use crate::run::Run;
-use crate::vault::{MASK, as_handle, handle_json};
-
-/// How the names of fields end in which a plain GET may give a secret away.
-const SECRET_FIELDS: [&str; 19] = [
-    "accesskey",
-    "accountkey",
-    "apikey",
-    "authorizationkey",
-    "connectionstring",
-    "instrumentationkey",
-    "masterkey",
-    "passphrase",
-    "password",
-    "primarykey",
-    "privatekey",
-    "sasuri",
-    "sasurl",
-    "secondarykey",
-    "secret",
-    "securevalue",
-    "servicekey",
-    "sharedkey",
-    "token",
-];
-/// The same for lists whose items keep it in `value`.
-const SECRET_LISTS: [&str; 5] = ["appsettings", "connectionstrings", "keys", "passwords", "secrets"];
+use crate::vault::{as_handle, handle_json};
 
 pub(super) struct Mask<'a> {
     pub key: &'a HashKey,
@@ -44,11 +19,7 @@ pub(super) struct Mask<'a> {
 
 impl Mask<'_> {
     fn echoes(&self, text: &str) -> String {
-        let mut masked = text.to_owned();
-        for range in self.key.find(&self.prints, text).into_iter().rev() {
-            masked.replace_range(range, MASK);
-        }
-        masked
+        self.key.mask(&self.prints, text)
     }
 
     fn text(&self, run: &Run, text: &str) -> String {
@@ -59,6 +30,10 @@ impl Mask<'_> {
     pub fn error(&self, run: &Run, error: Error) -> Error {
         let reason = status::reason_word(&self.text(run, &error.reason));
         Error { reason, message: self.text(run, &error.message), ..error }
+    }
+
+    pub fn notice(&self, run: &Run, notice: Notice) -> Notice {
+        Notice { message: self.text(run, &notice.message), ..notice }
     }
 
     /// A resource. Fields that are named like secrets become handles.
@@ -127,35 +102,5 @@ impl Mask<'_> {
             true
         });
         Ok(body.to_string())
-    }
-}
-
-fn is_named_like_secret(path: &[String]) -> bool {
-    let ends_with = |step: &String, endings: &[&str]| {
-        let step = step.to_ascii_lowercase();
-        endings.iter().any(|ending| step.ends_with(ending))
-    };
-    let mut names = path.iter().rev().filter(|step| !step.bytes().all(|byte| byte.is_ascii_digit()));
-    match names.next() {
-        _ if path.first().is_some_and(|top| top == "tags") => false,
-        Some(last) if last.eq_ignore_ascii_case("value") => names.any(|step| ends_with(step, &SECRET_LISTS)),
-        Some(last) => ends_with(last, &SECRET_FIELDS),
-        None => false,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn secrets_that_a_get_returns_are_known_by_name() {
-        let secret =
-            |place: &str| is_named_like_secret(&place.split('/').map(str::to_owned).collect::<Vec<_>>());
-        assert!(secret("properties/InstrumentationKey"));
-        assert!(secret("properties/siteConfig/appSettings/0/value"));
-        assert!(!secret("properties/siteConfig/appSettings/0/name"));
-        assert!(!secret("properties/keyCreationTime/key1"));
-        assert!(!secret("tags/secret"));
     }
 }

@@ -12,6 +12,7 @@ mod identities;
 mod keeper;
 mod ledger;
 mod mask;
+mod notices;
 mod references;
 mod request;
 mod tenancy;

@@ -1,5 +1,6 @@
 //! The Azure back end and plugins, against the real API server and the emulator.
 
+mod calls;
 mod deletion;
 mod identities;
 mod kinds;
