@@ -351,7 +351,7 @@ impl<'a> Session<'a> {
         if mode == Mode::Patch {
             desired.rivals = self.rivals().await?;
             desired.secret_places =
-                secret_places(&run.principal, id.resource_type()).into_iter().cloned().collect();
+                secret_places(&run.principal, id.resource_type(), false).into_iter().cloned().collect();
             desired.known_secrets = mask.prints.clone();
         }
         let mut job = self.job(&mut ledger);
