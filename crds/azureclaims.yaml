@@ -82,6 +82,11 @@ spec:
                   type: string
                 description: "For an update that restores: the JSON that each field held before. Never a secret."
                 type: object
+              heirs:
+                description: The objects that may take the claim over, each as `kind.group/name`.
+                items:
+                  type: string
+                type: array
               id:
                 description: The ARM id.
                 type: string
@@ -194,6 +199,11 @@ spec:
                 type: object
               sent:
                 description: The hash of what was last asked for. Empty after a failure.
+                type: string
+              shown:
+                description: >-
+                  The hash of a whole answer to a GET. A list that shows the same spares the next
+                  GET.
                 type: string
               twin:
                 description: >-

@@ -12,6 +12,7 @@ requests:
       resources: [secrets]
       verbs: [get, list, watch, create, patch, delete]
   azure:
+    - actions: [Microsoft.DocumentDB/register/action]
     - actions: [Microsoft.DocumentDB/databaseAccounts/read, Microsoft.DocumentDB/databaseAccounts/write,
         Microsoft.DocumentDB/databaseAccounts/delete, Microsoft.DocumentDB/databaseAccounts/sqlDatabases/read,
         Microsoft.DocumentDB/databaseAccounts/mongodbDatabases/read, Microsoft.DocumentDB/databaseAccounts/cassandraKeyspaces/read,

@@ -12,6 +12,7 @@ requests:
       resources: [secrets]
       verbs: [get, list, watch]
   azure:
+    - actions: [Microsoft.Sql/register/action]
     - actions: [Microsoft.Sql/servers/read, Microsoft.Sql/servers/write, Microsoft.Sql/servers/delete,
         Microsoft.Sql/servers/databases/read, Microsoft.Sql/servers/databases/write, Microsoft.Sql/servers/databases/delete,
         Microsoft.Sql/servers/elasticPools/read]

@@ -12,6 +12,7 @@ requests:
       resources: [secrets]
       verbs: [get, list, watch, create, patch, delete]
   azure:
+    - actions: [Microsoft.Storage/register/action]
     - actions: [Microsoft.Storage/storageAccounts/read, Microsoft.Storage/storageAccounts/write, Microsoft.Storage/storageAccounts/delete,
         Microsoft.Storage/storageAccounts/blobServices/containers/read, Microsoft.Storage/storageAccounts/fileServices/shares/read,
         Microsoft.Storage/storageAccounts/queueServices/queues/read, Microsoft.Storage/storageAccounts/tableServices/tables/read]

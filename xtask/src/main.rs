@@ -110,7 +110,9 @@ fn ruff(project: &Project, args: &[&str]) -> Result {
 fn bench(project: &Project, args: &[&str]) -> Result {
     project.cargo(&[&RELEASE_BUILD[..], &["--package", "pintle-bench"]].concat())?;
     let release = project.target.join("release");
-    let folders = ["plugins/luggage", "tests/plugins/probe"].map(|folder| project.root.join(folder));
+    let folders =
+        ["plugins/luggage", "plugins/azure-resources", "plugins/azure-storage", "tests/plugins/probe"]
+            .map(|folder| project.root.join(folder));
     project.build_plugins(&release.join("pintle"), &folders, &project.plugins_dir())?;
     runner::run(Command::new(release.join("pintle-bench")).args(args))
 }

@@ -16,6 +16,8 @@ pub const IDENTITY: &str = "pintle.dev/identity";
 pub const ABANDON: &str = "pintle.dev/abandon";
 /// Annotation: `"true"` lets a resource group take unclaimed resources with it.
 pub const DELETE_CONTENTS: &str = "pintle.dev/delete-contents";
+/// Annotation: the objects that are to take over this one's Azure resources, each as `KIND.GROUP/NAME`.
+pub const HAND_OVER_TO: &str = "pintle.dev/hand-over-to";
 
 /// Label on children, CRDs and RBAC objects: the plugin that they belong to.
 pub const PLUGIN: &str = "pintle.dev/plugin";

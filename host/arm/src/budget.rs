@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -10,9 +11,10 @@ use reqwest::Method;
 
 use crate::answer::Answer;
 
-/// How many calls may be on their way, and so not yet counted in a header.
-const IN_FLIGHT: f64 = 64.0;
+/// How far a header may be behind, since answers overtake each other.
+const OVERTAKEN: f64 = 64.0;
 const DEFAULT_PAUSE: Duration = Duration::from_secs(10);
+const CLASSES: [&str; 3] = ["reads", "deletes", "writes"];
 
 /// One budget for each principal and subscription. It outlives clients, which a new credential replaces.
 #[derive(Default)]
@@ -31,17 +33,26 @@ struct Bucket {
     size: f64,
     per_second: f64,
     tokens: f64,
+    /// The tickets that exist, which ARM may not have counted yet.
+    tickets: u32,
     filled: Instant,
     paused_until: Instant,
     /// When the last caller that was turned away will return.
     promised: Instant,
 }
 
-fn class(method: &Method) -> (usize, &'static str) {
+/// One token. It goes back into its bucket unless it is spent.
+pub(crate) struct Ticket {
+    budget: Arc<Budget>,
+    class: usize,
+    spent: AtomicBool,
+}
+
+fn class(method: &Method) -> usize {
     match *method {
-        Method::GET => (0, "reads"),
-        Method::DELETE => (1, "deletes"),
-        _ => (2, "writes"),
+        Method::GET | Method::HEAD => 0,
+        Method::DELETE => 1,
+        _ => 2,
     }
 }
 
@@ -51,6 +62,7 @@ impl Budget {
             size,
             per_second,
             tokens: size,
+            tickets: 0,
             filled: now,
             paused_until: now,
             promised: now,
@@ -59,32 +71,56 @@ impl Budget {
     }
 
     /// Takes a token. Callers that get none are each told a later time, so that they do not return together.
-    pub fn take(&self, method: &Method, now: Instant) -> Result<(), Error> {
-        let (index, name) = class(method);
-        let bucket = &mut self.0.lock()[index];
+    pub fn take(self: &Arc<Self>, method: &Method, now: Instant) -> Result<Ticket, Error> {
+        self.take_down_to(0.0, method, now).map(|(ticket, _)| ticket)
+    }
+
+    /// Takes a token ahead of those who wait, for work that would have to start over. It is good after the delay.
+    pub fn borrow(self: &Arc<Self>, method: &Method, now: Instant) -> Result<(Ticket, Duration), Error> {
+        self.take_down_to(-OVERTAKEN, method, now)
+    }
+
+    fn take_down_to(
+        self: &Arc<Self>,
+        floor: f64,
+        method: &Method,
+        now: Instant,
+    ) -> Result<(Ticket, Duration), Error> {
+        let class = class(method);
+        let bucket = &mut self.0.lock()[class];
         bucket.refill(now);
-        if bucket.tokens >= 1.0 && now >= bucket.paused_until {
+        if bucket.tokens >= floor + 1.0 && now >= bucket.paused_until {
             bucket.tokens -= 1.0;
-            return Ok(());
+            bucket.tickets += 1;
+            let delay = Duration::from_secs_f64(bucket.tokens.min(0.0).abs() / bucket.per_second);
+            return Ok((Ticket { budget: self.clone(), class, spent: AtomicBool::new(false) }, delay));
         }
         let turn = Duration::from_secs_f64(1.0 / bucket.per_second);
         bucket.promised = bucket.promised.max(bucket.paused_until).max(now) + turn;
+        let name = CLASSES[class];
         let message = format!("ARM's allowance of {name} for this subscription is used up; waiting for more");
         Err(Error::new(ErrorKind::Pending, pintle_api::status::THROTTLED, message)
             .retry_after(bucket.promised - now))
     }
+}
 
-    pub fn learn(&self, method: &Method, answer: &Answer, now: Instant) {
-        let (index, name) = class(method);
+impl Ticket {
+    pub fn spend(&self) {
+        self.spent.store(true, Ordering::Relaxed);
+    }
+
+    pub fn learn(&self, answer: &Answer, now: Instant) {
+        let name = CLASSES[self.class];
         let header =
             |level| answer.header(&format!("x-ms-ratelimit-remaining-{level}-{name}"))?.parse::<u32>().ok();
         let remaining = header("subscription").or_else(|| header("tenant"));
-        let mut buckets = self.0.lock();
+        let mut buckets = self.budget.0.lock();
         if let Some(remaining) = remaining.map(f64::from) {
-            let bucket = &mut buckets[index];
+            let bucket = &mut buckets[self.class];
             bucket.refill(now);
             bucket.size = bucket.size.max(remaining);
-            bucket.tokens = bucket.tokens.clamp(remaining - IN_FLIGHT, remaining);
+            let certain = remaining - f64::from(bucket.tickets - 1);
+            bucket.tokens = bucket.tokens.clamp(certain - OVERTAKEN, certain);
         }
         // Providers also answer 429 about one busy resource, which is no reason to stop the others.
         let is_arms =
@@ -92,6 +128,16 @@ impl Budget {
         if answer.status == 429 && (remaining == Some(0) || is_arms(&answer.code())) {
             let until = now + answer.retry_after().unwrap_or(DEFAULT_PAUSE);
             buckets.iter_mut().for_each(|bucket| bucket.paused_until = bucket.paused_until.max(until));
+        }
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let bucket = &mut self.budget.0.lock()[self.class];
+        bucket.tickets -= 1;
+        if !*self.spent.get_mut() {
+            bucket.tokens = bucket.size.min(bucket.tokens + 1.0);
         }
     }
 }
@@ -111,11 +157,26 @@ mod tests {
     #[test]
     fn callers_past_the_allowance_return_at_the_rate_of_the_refill() {
         let now = Instant::now();
-        let budget = Budget::new(now);
-        (0..200).for_each(|_| budget.take(&Method::PUT, now).unwrap());
-        let waits = [(); 3].map(|()| budget.take(&Method::PUT, now).unwrap_err().retry_after.unwrap());
+        let budget = Arc::new(Budget::new(now));
+        (0..200).for_each(|_| budget.take(&Method::PUT, now).unwrap().spend());
+        let waits = [(); 3].map(|()| budget.take(&Method::PUT, now).err().unwrap().retry_after.unwrap());
         assert_eq!(waits.map(|wait| wait.as_millis()), [100, 200, 300]);
         assert!(budget.take(&Method::GET, now).is_ok());
         assert!(budget.take(&Method::PUT, now + waits[1]).is_ok());
+        assert_eq!(budget.borrow(&Method::DELETE, now).ok().unwrap().1, Duration::ZERO);
+    }
+
+    #[test]
+    fn a_header_is_read_less_the_calls_on_their_way_and_an_unspent_token_returns() {
+        let now = Instant::now();
+        let budget = Arc::new(Budget::new(now));
+        let [answered, on_its_way] = [(); 2].map(|()| budget.take(&Method::PUT, now).unwrap());
+        let left = ("x-ms-ratelimit-remaining-subscription-writes".parse().unwrap(), 1.into());
+        let headers = [left].into_iter().collect();
+        answered.learn(&Answer { status: 200, headers, body: Default::default() }, now);
+        assert!(budget.take(&Method::PUT, now).is_err());
+        drop(on_its_way);
+        budget.take(&Method::PUT, now).unwrap().spend();
+        assert_eq!(budget.borrow(&Method::PUT, now).ok().unwrap().1.as_millis(), 100);
     }
 }

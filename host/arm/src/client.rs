@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pintle_api::azure::{ArmId, AzureIdentitySpec};
-use pintle_api::{Error, ErrorKind, json};
+use pintle_api::{Error, ErrorKind};
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName};
 use serde_json::Value;
 use url::Url;
 
-use crate::answer::{Answer, Resource};
-use crate::budget::{Budget, Budgets};
+use crate::answer::{Answer, Resource, parse_body};
+use crate::budget::{Budgets, Ticket};
 use crate::extras::Extras;
 use crate::token::{Credential, Tokens};
 
@@ -34,7 +34,7 @@ pub struct Client {
 pub(crate) struct Request {
     method: Method,
     url: Url,
-    budget: Arc<Budget>,
+    ticket: Ticket,
     /// Names the request in errors.
     pub doing: String,
     pub body: Option<Value>,
@@ -122,7 +122,9 @@ impl Client {
     ) -> Result<Option<Resource>, Error> {
         let request = self.request(Method::GET, id, None, api_version)?.with(extras);
         let answer = self.read(&request).await?.0;
-        if is_absent(&answer, id) {
+        if is_absent(&answer, id)
+            || (answer.status == 403 && answer.code() == "AuthorizationFailed" && hides_absence(id))
+        {
             return Ok(None);
         }
         if !answer.is_success() {
@@ -178,7 +180,11 @@ impl Client {
             }
             let next =
                 self.on_origin(next).ok_or_else(|| unreadable(&request, "its next page is not on ARM"))?;
-            request = Request { headers: request.headers, ..self.request_to(Method::GET, next, collection)? };
+            // A list that gave way here would begin again, and might never end.
+            let budget = self.budgets.of(&self.client_id, collection.subscription());
+            let (ticket, delay) = budget.borrow(&Method::GET, Instant::now())?;
+            request = Request { url: next, ticket, ..request };
+            tokio::time::sleep(delay).await;
         }
         let message = format!(
             "{collection} has over {MAX_PAGES} pages or {MAX_LIST_BYTES} bytes; list a smaller scope"
@@ -211,14 +217,16 @@ impl Client {
         Ok(request)
     }
 
+    pub(crate) fn ticket(&self, method: &Method, about: &ArmId) -> Result<Ticket, Error> {
+        self.budgets.of(&self.client_id, about.subscription()).take(method, Instant::now())
+    }
+
     pub(crate) fn request_to(&self, method: Method, url: Url, about: &ArmId) -> Result<Request, Error> {
-        let budget = self.budgets.of(&self.client_id, about.subscription());
-        budget.take(&method, Instant::now())?;
         Ok(Request {
+            ticket: self.ticket(&method, about)?,
             doing: format!("{method} {about}"),
             method,
             url,
-            budget,
             body: None,
             condition: None,
             headers: HeaderMap::new(),
@@ -277,6 +285,7 @@ impl Client {
             Failure { error: Error::new(ErrorKind::Unavailable, "ArmUnreachable", message), harmless }
         };
         fence()?;
+        request.ticket.spend();
         // Asked again at every step, since connecting can outlast the lease.
         let mut sending = std::pin::pin!(builder.send());
         let sent = std::future::poll_fn(|context| match fence() {
@@ -291,15 +300,12 @@ impl Client {
                 return Err(Failure { error: unreadable(request, "it is over 10 MiB"), harmless: false });
             }
         }
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let mut body = serde_json::from_slice(text).unwrap_or_default();
-        json::normalize(&mut body);
         let answer = Answer {
             status: response.status().as_u16(),
             headers: std::mem::take(response.headers_mut()),
-            body,
+            body: parse_body(&bytes),
         };
-        request.budget.learn(&request.method, &answer, Instant::now());
+        request.ticket.learn(&answer, Instant::now());
         tracing::debug!(request = request.doing, status = answer.status, "ARM answered");
         Ok((answer, bytes.len()))
     }
@@ -311,6 +317,18 @@ pub(crate) fn is_absent(answer: &Answer, id: &ArmId) -> bool {
     answer.status == 404
         && answer.error("").kind == ErrorKind::NotFound
         && (answer.code() != "SubscriptionNotFound" || has_own_subscriptions())
+}
+
+/// ARM answers 403 for a management group that does not exist, just as for one that the caller may not read.
+pub(crate) fn hides_absence(id: &ArmId) -> bool {
+    id.resource_type().eq_ignore_ascii_case("Microsoft.Management/managementGroups")
+}
+
+pub(crate) fn unseen(id: &ArmId) -> Error {
+    let message = format!(
+        "{id} is gone or may no longer be read, and ARM does not say which; check the principal's roles"
+    );
+    Error::invalid("AuthorizationFailed", message)
 }
 
 fn unreadable(request: &Request, why: &str) -> Error {

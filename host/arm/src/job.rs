@@ -8,12 +8,12 @@ use reqwest::header::{IF_MATCH, IF_NONE_MATCH};
 use serde_json::Value;
 
 use crate::answer::{Answer, Resource};
-use crate::client::{Failure, Request, is_absent};
+use crate::client::{Failure, Request, hides_absence, is_absent, unseen};
 use crate::ensure::{Desired, Mode, UpdateMethod, after_failure, after_failure_showing};
 use crate::lists::Lists;
 use crate::notice::name_some;
 use crate::operation::{Poll, pending};
-use crate::{Client, Extras, HashKey, Notice, delete, ensure, origin, twin};
+use crate::{Client, Extras, HashKey, Listed, Notice, delete, ensure, origin, twin};
 
 /// Where one record is kept.
 #[async_trait::async_trait]
@@ -30,6 +30,16 @@ pub trait Ledger: Send + Sync {
 
     /// The claims on resources below this one, described for a person: the id, a space, and more.
     async fn claims_below(&self) -> Result<Vec<String>, Error>;
+
+    /// The resource in a recent list, if the call is part of a drift pass.
+    async fn listed(&self, _: &Client, _api_version: &str) -> Result<Option<Box<dyn Listed>>, Error> {
+        Ok(None)
+    }
+
+    /// The record is another object's, and the next save takes it over.
+    fn is_inherited(&self) -> bool {
+        false
+    }
 
     /// Whether some object manages `child`, which is below this resource.
     async fn is_claimed(&self, child: &ArmId) -> Result<bool, Error> {
@@ -69,7 +79,7 @@ impl<'a> Job<'a> {
 }
 
 impl Job<'_> {
-    async fn get(&self) -> Result<Option<Resource>, Error> {
+    pub(crate) async fn get(&self) -> Result<Option<Resource>, Error> {
         self.client.get_with(self.id, self.api_version, &self.extras).await
     }
 
@@ -93,7 +103,9 @@ impl Job<'_> {
     async fn converge(&mut self, desired: &Desired, withheld: &mut Vec<String>) -> Result<Value, Error> {
         let mut record = self.ledger.record().cloned();
         let mut expired = false;
-        match (self.poll().await?, &mut record) {
+        let end = self.poll().await?;
+        let result = end.as_ref().and_then(Poll::result).cloned();
+        match (end, &mut record) {
             (None, _) | (_, None) => {}
             (Some(Poll::Failed(error)), Some(record)) => {
                 return self.give_up(desired, record, withheld).await.and(Err(error));
@@ -103,7 +115,7 @@ impl Job<'_> {
                 record.operation.iter_mut().for_each(|operation| operation.monitor = None);
             }
         }
-        let mut observed = self.get().await?;
+        let mut observed = self.look(desired, &mut record, result).await?;
         if self.disown_stranger(record.as_ref(), observed.as_ref()).await? {
             record = None;
         }
@@ -130,7 +142,7 @@ impl Job<'_> {
                 && matches!(&step, ensure::Step::Write(next, _) if next.cleared);
             match step {
                 ensure::Step::Rest(next) => {
-                    self.save(next.or(record)).await?;
+                    self.rest(next.or(record), observed.as_ref()).await?;
                     self.notices.extend(notices);
                     return Ok(observed.map(|resource| resource.body).unwrap_or_default());
                 }
@@ -311,6 +323,9 @@ impl Job<'_> {
             return Ok(());
         }
         let next = match delete::step(self.id, &record, observed.as_ref(), Timestamp::now()) {
+            delete::Step::Release if record.confirmed && !deleting && hides_absence(self.id) => {
+                return Err(unseen(self.id));
+            }
             delete::Step::Release => return self.release_with(self.gone(deleting)).await,
             delete::Step::Wait(error) => return Err(error),
             delete::Step::Delete(next) => next,

@@ -47,6 +47,15 @@ pub(crate) enum Poll {
     Hidden,
 }
 
+impl Poll {
+    pub fn result(&self) -> Option<&Value> {
+        match self {
+            Self::Succeeded(result) => Some(result),
+            _ => None,
+        }
+    }
+}
+
 /// How long to wait for something that has been going on `since`: the longer it has, the longer.
 pub fn patience(since: Timestamp) -> Duration {
     let age = Duration::try_from(Timestamp::now().duration_since(since)).unwrap_or_default();

@@ -61,7 +61,7 @@ async fn pass(run: &mut Run, call: Call) -> Result<Reply, Error> {
     let result = match request {
         Request::Kube(request) => Box::pin(request.perform(run)).await,
         Request::Secrets(request) => Box::pin(request.perform(run)).await,
-        Request::Azure(request) => Box::pin(request.perform(run)).await,
+        Request::Azure(request) => Box::pin(azure::perform(*request, run)).await,
         Request::Http(request) => Box::pin(request.perform(run)).await,
     };
     under_way.answered = true;

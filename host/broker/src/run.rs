@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use pintle_api::call::ObjectRef;
 use pintle_api::names::{self, Owner};
@@ -26,6 +27,8 @@ pub struct Subject {
     pub object: Object,
     pub target: Target,
     pub waker: Waker,
+    /// The resync period, if nothing but a resync or a start is behind this run.
+    pub routine: Option<Duration>,
 }
 
 /// What a run did, for the controller.
@@ -46,6 +49,8 @@ pub struct Effects {
     pub watch_failed: bool,
     /// It relied on Azure or an HTTP server, which only a resync looks at again.
     pub external: bool,
+    /// Objects with the same phase resync at the same moments, and so can share what they read.
+    pub phase: Option<u64>,
     /// The first call that was refused.
     pub denial: Option<Error>,
     /// The first few objects that it read by name.

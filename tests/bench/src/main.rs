@@ -95,6 +95,7 @@ pub struct Plan {
     pub converge_objects: usize,
     pub large_objects: usize,
     pub probes: usize,
+    pub arm_groups: usize,
     /// Edits or new objects behind one percentile.
     pub samples: usize,
     pub quiet_time: Duration,
@@ -123,6 +124,7 @@ impl Plan {
             converge_objects: large_objects.min(5_000 / divisor),
             large_objects,
             probes: 1_000 / divisor,
+            arm_groups: if args.quick { 3 } else { 10 },
             samples: if args.quick { 30 } else { 100 },
             quiet_time: Duration::from_secs(if args.quick { 15 } else { 60 }),
         })

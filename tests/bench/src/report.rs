@@ -23,7 +23,9 @@ fn target(row: Row) -> String {
     match row.target() {
         None => "-".into(),
         Some((above, below)) if above >= below => format!("≤ {}", f64::from(above) / f64::from(below)),
-        Some((above, below)) if row == Row::RestartCpu => format!("≤ {above}/{below}, no writes"),
+        Some((above, below)) if matches!(row, Row::RestartCpu | Row::ArmRestCalls) => {
+            format!("≤ {above}/{below}, no writes")
+        }
         Some((above, below)) => format!("≤ {above}/{below}"),
     }
 }

@@ -23,6 +23,8 @@ pub enum Row {
     FairnessFlood,
     PluginColdStart,
     PluginWarmStart,
+    ArmConvergeTime,
+    ArmRestCalls,
 }
 
 impl Row {
@@ -38,6 +40,8 @@ impl Row {
                 "ms"
             }
             Self::FairnessSpin | Self::FairnessAllocate | Self::FairnessFlood => "ms",
+            Self::ArmConvergeTime => "s",
+            Self::ArmRestCalls => "calls/pass",
             Self::IdleRequests => "requests/min",
             Self::SandboxCpu => "µs",
         }
@@ -53,6 +57,8 @@ impl Row {
             Self::ConvergeTime | Self::LatencyP99 | Self::LatencyP99Backlog => Some((1, 1)),
             Self::ConvergeTimeBare => Some((11, 10)),
             Self::FairnessSpin | Self::FairnessAllocate | Self::FairnessFlood => Some((2, 1)),
+            Self::ArmConvergeTime => Some((23, 20)),
+            Self::ArmRestCalls => Some((1, 20)),
             Self::PluginColdStart | Self::PluginWarmStart => None,
         }
     }

@@ -29,6 +29,9 @@ pub struct AzureClaimSpec {
     pub identity: String,
     #[serde(default)]
     pub purpose: Purpose,
+    /// The objects that may take the claim over, each as `kind.group/name`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub heirs: Vec<String>,
     #[serde(flatten)]
     pub record: Record,
 }
@@ -75,6 +78,9 @@ pub struct Record {
     /// For each field that was sent, the hash of what Azure then showed there; until confirmed, of what was sent.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub seen: BTreeMap<String, String>,
+    /// The hash of a whole answer to a GET. A list that shows the same spares the next GET.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub shown: String,
     /// Recognises the secret values that were sent, should Azure repeat one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<SecretPrint>,

@@ -8,7 +8,7 @@ use pintle_emulator::{Credential as Registered, Emulator};
 use rcgen::{CertificateParams, KeyPair, PublicKeyData};
 use serde_json::json;
 
-use crate::rig::{CLIENT, Memory, Rig, STORAGE, VERSION, client_of, desired, id, storage};
+use crate::rig::{CLIENT, Memory, Rig, STORAGE, VERSION, client_of, desired, finish, id, storage};
 
 #[tokio::test]
 async fn a_revoked_or_short_lived_token_is_replaced() {
@@ -120,4 +120,43 @@ async fn arms_throttling_pauses_one_subscription_and_a_providers_does_not() {
     );
     let other = pintle_api::azure::ArmId::parse(&id("").as_str().replace('0', "1")).unwrap();
     assert!(rig.client.get(&other, VERSION).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn a_creation_reads_twice_and_not_at_all_while_writes_are_used_up() {
+    let rig = Rig::start().await;
+    rig.create(STORAGE, &storage()).await;
+    assert_eq!(rig.sent("GET", STORAGE).len(), 1);
+
+    let spent = json!({"x-ms-ratelimit-remaining-subscription-writes": "0"});
+    rig.fault(json!({"method": "PUT", "status": 400, "times": 1, "headers": spent}));
+    let (other, mut ledger) = (id(&format!("{STORAGE}2")), Memory::default());
+    rig.job(&other, &mut ledger).ensure(&storage()).await.unwrap_err();
+    // A token comes back every tenth of a second, so not each of these is put off.
+    for _ in 0..100 {
+        let before = rig.emulator.requests().len();
+        rig.fault(json!({"method": "PUT", "status": 400, "times": 1, "headers": spent}));
+        if rig.job(&other, &mut ledger).ensure(&storage()).await.unwrap_err().reason == "Throttled" {
+            return assert_eq!(rig.emulator.requests().len(), before);
+        }
+    }
+    panic!("no call was put off");
+}
+
+#[tokio::test]
+async fn a_management_group_that_answers_403_is_created_but_never_taken_for_deleted() {
+    let rig = Rig::start().await;
+    let group =
+        pintle_api::azure::ArmId::parse("/providers/Microsoft.Management/managementGroups/m").unwrap();
+    let refuse = || {
+        rig.fault(json!({"method": "GET", "status": 403, "times": 1, "body": {"error": {"code": "AuthorizationFailed"}}}))
+    };
+    let mut ledger = Memory::default();
+    refuse();
+    finish(async || rig.job(&group, &mut ledger).ensure(&desired(json!({}))).await).await.unwrap();
+    refuse();
+    let error = rig.job(&group, &mut ledger).delete(&Default::default(), false).await.unwrap_err();
+    assert!(error.reason == "AuthorizationFailed" && ledger.record.is_some(), "{error}");
+    refuse();
+    assert!(rig.client.get(&id(STORAGE), VERSION).await.is_err());
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod children;
 mod client;
+mod crashes;
 mod deletion;
 mod drift;
 mod lifecycle;

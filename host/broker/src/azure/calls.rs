@@ -3,21 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pintle_api::azure::{ArmId, Claimant, Origin, Purpose, SecretPrint};
+use pintle_api::azure::{ArmId, Origin, Purpose, SecretPrint};
 use pintle_api::{Error, ErrorKind, Need, Reply, json, names};
 use pintle_arm::ensure::{Desired, Mode, Rival};
 use pintle_arm::{ActionMethod, Client, HashKey, Job, Notice, Policy, delete, ensure, walk};
 use serde_json::{Value, json};
 
-use super::Azure;
 use super::claims::{self, Claim};
 use super::identities::Namespace;
 use super::ledger::Ledger;
 use super::mask::Mask;
-use super::notices;
-use super::references;
 use super::request::{Action, Address, Filled, Request, What, fill, secret_places};
-use super::tenancy::{Tenant, foreign};
+use super::tenancy::{Tenant, claimant, foreign};
+use super::{Azure, hand_over, notices, references};
 use crate::run::Run;
 
 impl Request {
@@ -73,17 +71,6 @@ async fn release(azure: &Azure, run: &mut Run, claim: &Claim, why: &str) -> Resu
     Ok(())
 }
 
-fn claimant(run: &Run) -> Claimant {
-    let kind = &run.kind().info;
-    Claimant {
-        group: kind.group().to_owned(),
-        kind: kind.kind.clone(),
-        namespace: run.home().map(str::to_owned),
-        name: run.subject.target.name().to_owned(),
-        plugin: (!kind.defined).then(|| run.principal.name.clone()),
-    }
-}
-
 async fn identity(azure: &Azure, run: &mut Run) -> Result<Reply, Error> {
     let home = azure.identities.home_of(run, false).await?;
     let identity = azure.identities.choose(run, &home, None).await?;
@@ -95,7 +82,7 @@ async fn identity(azure: &Azure, run: &mut Run) -> Result<Reply, Error> {
 
 /// Children come before what holds them, which is the order to delete them in.
 async fn claimed(azure: &Azure, run: &mut Run) -> Result<Reply, Error> {
-    let mut claims = azure.claims.held_by(&claimant(run)).await?;
+    let mut claims = azure.claims.held_for(run).await?;
     claims.retain(Claim::reserves);
     claims.sort_by(|left, right| right.id.key().cmp(left.id.key()));
     let home = azure.identities.home_of(run, false).await?;
@@ -134,7 +121,7 @@ async fn delete(azure: &Azure, run: &mut Run, to: &Address, options: &delete::Op
         return release(azure, run, &claim, why).await;
     }
     let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
-    let session = Session::new(Tenant { azure, claimant, identity }, home, to).await?;
+    let session = Session::new(Tenant::new(azure, run, identity, to), home, to).await?;
     let mask = session.mask(&session.lineage, &Filled::default());
     let meta = run.subject.object.meta();
     let with_contents = meta.annotation(names::DELETE_CONTENTS) == Some("true");
@@ -170,7 +157,7 @@ async fn undo(azure: &Azure, run: &mut Run, to: &Address, options: delete::Optio
     let home = azure.identities.home_of(run, true).await?;
     let policy = policy(run, &home)?;
     let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
-    let session = Session::new(Tenant { azure, claimant, identity }, home, to).await?;
+    let session = Session::new(Tenant::new(azure, run, identity, to), home, to).await?;
     session.refuse_shared(if governs(&to.id) { to.id.parent() } else { Some(to.id.clone()) }).await?;
     let delete::Options { method, read_action, read_only, .. } = options;
     let options = ensure::Options { method, read_action, read_only, restore: true, ..Default::default() };
@@ -204,7 +191,7 @@ impl<'a> Session<'a> {
     async fn open(azure: &'a Azure, run: &mut Run, to: &'a Address) -> Result<Self, Error> {
         let home = azure.identities.home_of(run, false).await?;
         let identity = azure.identities.choose(run, &home, None).await?;
-        Self::new(Tenant { azure, claimant: claimant(run), identity }, home, to).await
+        Self::new(Tenant::new(azure, run, identity, to), home, to).await
     }
 
     async fn new(tenant: Tenant<'a>, home: Namespace, to: &'a Address) -> Result<Self, Error> {
@@ -243,8 +230,11 @@ impl<'a> Session<'a> {
         result: Result<T, Error>,
     ) -> Result<T, Error> {
         let result = result.map_err(|error| mask.error(run, error));
+        ledger.conclude(run, result.as_ref().err());
         if ledger.sent_write() {
-            let failure = result.as_ref().err().filter(|error| error.kind != ErrorKind::Pending);
+            let is_failure =
+                |error: &&Error| error.kind != ErrorKind::Pending || error.reason == pintle_arm::SCOPE_LOCKED;
+            let failure = result.as_ref().err().filter(is_failure);
             run.audit_write(format_args!("{verb} {}", self.to.id), failure.map(|error| error as _));
         }
         result
@@ -385,6 +375,9 @@ impl<'a> Session<'a> {
         let id = &self.to.id;
         let own = match self.lineage.first().filter(|claim| claim.id == *id) {
             Some(claim) if claim.spec.claimant == self.tenant.claimant => Some(claim.clone()),
+            Some(claim) if !policy.is_skip() && hand_over::is_heir(claim, &self.tenant.claimant) => {
+                Some(claim.clone())
+            }
             Some(claim) if !policy.is_skip() => {
                 wake_on_release(self.tenant.azure, run, id);
                 let message = format!(
@@ -408,6 +401,7 @@ impl<'a> Session<'a> {
         let changes_rules = governs(id) && action.call.method != ActionMethod::Get;
         self.refuse_shared(if changes_rules { id.parent() } else { Some(id.clone()) }).await?;
         let result = if action.is_query() {
+            self.tenant.verify().await?;
             let mut ledger = Ledger::of_resource(&run.principal, &self.tenant, id, None)?;
             self.job(&mut ledger)
                 .query(action.call.clone(), body)

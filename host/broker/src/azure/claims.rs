@@ -8,17 +8,19 @@ use k8s_openapi::api::core::v1::Secret;
 use pintle_api::azure::{ArmId, AzureClaim, AzureClaimSpec, Claimant, Purpose, SecretPrint};
 use pintle_api::{Error, ErrorKind, json, names};
 use pintle_arm::HashKey;
-use pintle_cluster::{Client, Collection, Object, Resource, Store, Target, Topics, Written};
+use pintle_cluster::{Client, Collection, Object, Resource, Target, Topics, Written};
 use serde_json::json;
 use tokio::sync::OnceCell;
+
+use super::mirror::{Mirror, Set};
+use super::tenancy::claimant;
+use crate::run::Run;
 
 const KEY_SECRET: &str = "pintle-claim-key";
 /// Labels whose values are fingerprints, since names can be too long for one.
 const BY_CLAIMANT: &str = "claim.pintle.dev/claimant";
 const BY_GROUP: &str = "claim.pintle.dev/group";
 const BY_IDENTITY: &str = "claim.pintle.dev/identity";
-/// Label on the record of an update or an action that sent a secret.
-const SENT_SECRETS: &str = "claim.pintle.dev/sent-secrets";
 
 #[derive(Clone)]
 pub(super) struct Claim {
@@ -46,13 +48,12 @@ pub(super) struct Claims {
     host: Client,
     host_namespace: String,
     key: OnceCell<HashKey>,
-    /// The few claims that have [`SENT_SECRETS`]. No id leads to their names.
-    with_secrets: OnceLock<Store>,
-    /// By the key of an id: this replica released a claim at or below it.
+    mirror: OnceLock<Mirror>,
+    /// By the key of an id: a claim at or below it went, or is changing hands.
     pub released: Topics<String>,
 }
 
-fn resource() -> Arc<Resource> {
+pub(super) fn resource() -> Arc<Resource> {
     Resource::new(names::API_VERSION, "AzureClaim", "azureclaims", false)
 }
 
@@ -64,21 +65,35 @@ pub(super) fn target(id: &ArmId, detail: &str) -> Result<Target, Error> {
     Target::new(resource(), None, format!("{name}-{hash}").trim_start_matches('-'))
 }
 
+/// Where the claims on any of `ids` would be.
+pub(super) fn targets(ids: impl Iterator<Item = ArmId>) -> Result<Vec<Target>, Error> {
+    ids.filter(|id| !id.is_collection() && !is_unclaimable(id)).map(|id| target(&id, "")).collect()
+}
+
 pub(super) fn labels(id: &ArmId, spec: &AzureClaimSpec) -> BTreeMap<&'static str, String> {
     let mut labels = BTreeMap::from([(BY_CLAIMANT, json::fingerprint(&json!(spec.claimant)))]);
     labels.extend(id.group().map(|group| (BY_GROUP, json::fingerprint(&group.key().into()))));
     if spec.purpose == Purpose::Resource {
         labels.insert(BY_IDENTITY, json::fingerprint(&json!(spec.identity)));
-    } else if !spec.record.secrets.is_empty() {
-        labels.insert(SENT_SECRETS, "true".to_owned());
     }
     labels
 }
 
 impl Claims {
     pub fn new(host: Client, host_namespace: &str) -> Self {
-        let (key, with_secrets, released) = Default::default();
-        Self { host, host_namespace: host_namespace.to_owned(), key, with_secrets, released }
+        let (key, mirror, released) = Default::default();
+        Self { host, host_namespace: host_namespace.to_owned(), key, mirror, released }
+    }
+
+    pub async fn mirror(&self) -> Result<&Mirror, Error> {
+        let mirror = self.mirror.get_or_init(|| Mirror::start(self.host.clone(), self.released.clone()));
+        mirror.store.synced().await?;
+        Ok(mirror)
+    }
+
+    /// How many claims the mirror has in `set`, up to `limit`.
+    pub fn count(&self, set: &Set<'_>, limit: usize) -> usize {
+        self.mirror.get().map_or(0, |mirror| mirror.names(set, limit).len())
     }
 
     pub async fn get(&self, target: &Target) -> Result<Option<Claim>, Error> {
@@ -87,8 +102,7 @@ impl Claims {
 
     /// The claims on any of `ids`, in their order.
     pub async fn on(&self, ids: impl Iterator<Item = ArmId>) -> Result<Vec<Claim>, Error> {
-        let claimable = ids.filter(|id| !id.is_collection() && !is_unclaimable(id));
-        let targets = claimable.map(|id| target(&id, "")).collect::<Result<Vec<_>, _>>()?;
+        let targets = targets(ids)?;
         let claims = futures::future::try_join_all(targets.iter().map(|target| self.get(target))).await?;
         Ok(claims.into_iter().flatten().collect())
     }
@@ -125,6 +139,16 @@ impl Claims {
         Ok(claims)
     }
 
+    /// Those of the run's object, to be told to its plugin.
+    pub async fn held_for(&self, run: &Run) -> Result<Vec<Claim>, Error> {
+        let claimant = claimant(run);
+        if run.subject.routine.is_none() {
+            return self.held_by(&claimant).await;
+        }
+        let claims = self.mirror().await?.objects(&Set::HeldBy(&claimant)).into_iter().flat_map(Claim::read);
+        Ok(claims.filter(|claim| claim.spec.claimant == claimant).collect())
+    }
+
     pub async fn using(&self, identity: &str) -> Result<Vec<Claim>, Error> {
         self.list(&format!("{BY_IDENTITY}={}", json::fingerprint(&identity.into()))).await
     }
@@ -140,19 +164,15 @@ impl Claims {
 
     /// Recognises the secrets that updates and actions have sent to `id`, above it or below it.
     pub async fn secrets_sent_near(&self, id: &ArmId) -> Result<Vec<SecretPrint>, Error> {
-        let store = self.with_secrets.get_or_init(|| {
-            Store::start(self.host.clone(), Collection::new(resource(), None, SENT_SECRETS), |_| {})
-        });
-        store.synced().await?;
         let anchor = id.lineage().find(|id| !id.is_collection()).unwrap_or_else(|| id.clone());
-        let claims = store.objects().into_iter().flat_map(Claim::read);
+        let claims = self.mirror().await?.objects(&Set::SentSecrets).into_iter().flat_map(Claim::read);
         let near =
             claims.filter(|claim| claim.id == anchor || claim.id.holds(&anchor) || anchor.holds(&claim.id));
         Ok(near.flat_map(|claim| claim.spec.record.secrets).collect())
     }
 
     pub fn observe(&self, written: &Written) {
-        self.with_secrets.get().inspect(|store| store.observe(written));
+        self.mirror.get().inspect(|mirror| mirror.store.observe(written));
     }
 
     /// Deletes a claim, unless it has changed since it was read.

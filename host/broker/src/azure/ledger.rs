@@ -1,17 +1,26 @@
 //! One claim, as the record of a [`pintle_arm::Job`].
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use async_trait::async_trait;
-use pintle_api::azure::{ArmId, AzureClaimSpec, Purpose, Record, Verb};
+use jiff::{SignedDuration, Timestamp};
+use pintle_api::azure::{ArmId, AzureClaimSpec, Progress, Purpose, Record, Verb};
 use pintle_api::{Error, ErrorKind, names};
+use pintle_arm::{Ledger as _, Listed};
 use pintle_cluster::{Client, Fence, Target, Written};
 use serde_json::json;
 
 use super::claims::{self, Claim};
 use super::identities::{IN_USE, being_deleted};
+use super::mirror::Set;
 use super::tenancy::Tenant;
+use super::{lists, turns};
 use crate::Principal;
+use crate::run::Run;
+
+/// An operation that runs for longer may never end, and no longer holds up others.
+const LONGEST_TURN: SignedDuration = SignedDuration::from_hours(1);
 
 pub(super) struct Ledger<'a> {
     tenant: &'a Tenant<'a>,
@@ -23,10 +32,12 @@ pub(super) struct Ledger<'a> {
     writer: Client,
     fence: Fence,
     sent_write: AtomicBool,
+    /// An operation was under way when the call began.
+    touched: bool,
 }
 
 impl<'a> Ledger<'a> {
-    /// The claim on `id`. `stored` must be the tenant's own, and freshly read.
+    /// The claim on `id`. `stored` must be the tenant's own, or offered to it.
     pub fn of_resource(
         principal: &Principal,
         tenant: &'a Tenant<'a>,
@@ -38,6 +49,7 @@ impl<'a> Ledger<'a> {
             id,
             purpose: Purpose::Resource,
             target: claims::target(id, "")?,
+            touched: stored.as_ref().is_some_and(|claim| claim.spec.record.operation.is_some()),
             stored,
             writer: principal.broker.host.fenced(&principal.fence),
             fence: principal.fence.clone(),
@@ -54,7 +66,7 @@ impl<'a> Ledger<'a> {
         which: &str,
     ) -> Result<Self, Error> {
         let target = claims::target(id, &json!([purpose, tenant.claimant, which]).to_string())?;
-        let stored = tenant.azure.claims.get(&target).await?;
+        let stored = tenant.claims(vec![target.clone()]).await?.pop();
         Ok(Self { purpose, target, ..Self::of_resource(principal, tenant, id, stored)? })
     }
 
@@ -63,7 +75,58 @@ impl<'a> Ledger<'a> {
         self.sent_write.load(Ordering::Relaxed)
     }
 
-    /// Makes an existing claim name, and hold, the identity that its object now uses.
+    fn parents(&self) -> Vec<ArmId> {
+        std::iter::once(self.id).chain(&self.tenant.locks).map(turns::parent).collect()
+    }
+
+    fn writer_name(&self) -> String {
+        json!([self.target.name(), self.tenant.claimant]).to_string()
+    }
+
+    fn take_turn(&self, span: std::time::Duration) -> Result<(), Error> {
+        self.tenant.azure.turns.take(
+            &self.parents(),
+            &self.writer_name(),
+            &self.tenant.waker,
+            span,
+            Instant::now(),
+        )
+    }
+
+    /// The collection whose list can serve the resource and enough others.
+    fn shared_collection(&self) -> Option<ArmId> {
+        let collection = lists::collection(self.id).filter(|_| self.purpose == Purpose::Resource)?;
+        let claims = self.tenant.azure.claims.count(&Set::In(collection.key()), lists::FEWEST_CLAIMS);
+        (claims == lists::FEWEST_CLAIMS && self.tenant.covers(&collection)).then_some(collection)
+    }
+
+    /// Call when the job has ended. Keeps its turn while its operation runs, and places its next drift check.
+    pub fn conclude(&self, run: &mut Run, error: Option<&Error>) {
+        let azure = self.tenant.azure;
+        let operation = self.stored.as_ref().and_then(|claim| claim.spec.record.operation.as_ref());
+        let is_running = operation.is_some_and(|operation| {
+            operation.progress == Progress::Accepted
+                && Timestamp::now().duration_since(operation.started) < LONGEST_TURN
+        });
+        match error
+            .filter(|error| is_running && matches!(error.kind, ErrorKind::Pending | ErrorKind::Unavailable))
+        {
+            // After a restart another may have been quicker, and then Azure decides between them.
+            Some(wait) => drop(self.take_turn(wait.retry_after.unwrap_or_default() + turns::GRACE)),
+            None => {
+                let done = error.is_none_or(|error| error.reason != turns::WAITING);
+                azure.turns.end(&self.parents(), &self.writer_name(), done, Instant::now());
+            }
+        }
+        if self.touched || self.sent_write() {
+            azure.lists.outdate(self.id);
+        }
+        // By the collection even before it has enough claims, so that its first members are in step with the rest.
+        let collection = lists::collection(self.id).filter(|collection| !azure.lists.is_useless(collection));
+        run.effects.phase.get_or_insert(Set::In(collection.as_ref().unwrap_or(self.id).key()).id());
+    }
+
+    /// Makes an existing claim name, and hold, the identity that its object now uses, and withdraws any offer.
     pub async fn follow_identity(&mut self) -> Result<(), Error> {
         let Some(claim) = &self.stored else { return Ok(()) };
         let identity = &self.tenant.identity;
@@ -71,7 +134,10 @@ impl<'a> Ledger<'a> {
         if moved && meta.is_deleting() {
             return Err(being_deleted(&identity.name));
         }
-        if moved {
+        if self.is_inherited() {
+            return Ok(());
+        }
+        if moved || !claim.spec.heirs.is_empty() {
             self.store(claim.spec.record.clone()).await?;
         }
         if moved || !meta.has_finalizer(IN_USE) {
@@ -81,11 +147,13 @@ impl<'a> Ledger<'a> {
     }
 
     async fn store(&mut self, record: Record) -> Result<(), Error> {
+        self.tenant.verify().await?;
         let spec = AzureClaimSpec {
             id: self.id.to_string(),
             claimant: self.tenant.claimant.clone(),
             identity: self.tenant.identity.name.clone(),
             purpose: self.purpose,
+            heirs: Vec::new(),
             record,
         };
         let mut object = match &self.stored {
@@ -138,6 +206,14 @@ impl pintle_arm::Ledger for Ledger<'_> {
     }
 
     async fn save(&mut self, record: Record) -> Result<(), Error> {
+        if record.operation.as_ref().is_some_and(|operation| operation.progress == Progress::Unknown) {
+            self.take_turn(turns::GRACE)?;
+            self.tenant.azure.lists.outdate(self.id);
+        }
+        if self.is_inherited() {
+            self.store(record).await?;
+            return self.tenant.azure.identities.hold(&self.tenant.identity.name).await;
+        }
         if self.stored.is_some() || self.purpose != Purpose::Resource {
             return self.store(record).await;
         }
@@ -162,6 +238,24 @@ impl pintle_arm::Ledger for Ledger<'_> {
             Some(claim) => self.tenant.azure.claims.release(&self.writer, &claim).await,
             None => Ok(()),
         }
+    }
+
+    async fn listed(
+        &self,
+        client: &pintle_arm::Client,
+        api_version: &str,
+    ) -> Result<Option<Box<dyn Listed>>, Error> {
+        let Tenant { azure, identity, routine, .. } = self.tenant;
+        match routine.zip(routine.and_then(|_| self.shared_collection())) {
+            Some((resync, collection)) => {
+                azure.lists.member(identity, client, &collection, self.id, api_version, resync).await
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.stored.as_ref().is_some_and(|claim| claim.spec.claimant != self.tenant.claimant)
     }
 
     fn may_write(&self) -> Result<(), Error> {

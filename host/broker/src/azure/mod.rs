@@ -4,34 +4,47 @@
 //! request (parse, fill in handles) -> gate -> identities -> tenancy -> pintle_arm::Job with a ledger -> mask
 //! ```
 //!
-//! Claims are always read from the API server: another replica may have written one a moment ago.
+//! Another replica may have written a claim a moment ago, so claims are read from the API server. Only a drift pass
+//! reads them from the mirror, and it checks them before it writes anything.
 
 mod calls;
 mod claims;
+mod hand_over;
 mod identities;
 mod keeper;
 mod ledger;
+mod lists;
 mod mask;
+mod mirror;
 mod notices;
+mod providers;
 mod references;
 mod request;
 mod tenancy;
+mod turns;
 
 use std::sync::Arc;
 
-use pintle_api::Error;
-use pintle_api::azure::Endpoints;
+use pintle_api::azure::{ArmId, Endpoints};
+use pintle_api::{Error, Need, Reply};
 use pintle_cluster::Client;
 
 pub(crate) use self::calls::release_claims;
 use self::claims::Claims;
 use self::identities::Identities;
+use self::lists::Lists;
+use self::providers::Registrations;
 pub(crate) use self::request::{Request, prepare};
+use self::turns::Turns;
+use crate::run::Run;
 
 /// Identities, claims and ARM clients, shared by all plugins.
 pub struct Azure {
     identities: Identities,
     claims: Claims,
+    lists: Lists,
+    turns: Turns,
+    registrations: Registrations,
 }
 
 /// An Entra token, to be exchanged with a container registry.
@@ -40,11 +53,27 @@ pub struct RegistryToken {
     pub access_token: String,
 }
 
+/// Carries out a call that the gate has let through.
+pub(crate) async fn perform(request: Request, run: &mut Run) -> Result<Reply, Error> {
+    let azure = run.principal.broker.azure.clone();
+    hand_over::offer(&azure, run).await?;
+    let id = request.needs().first().and_then(|need| match need {
+        Need::Azure { id, .. } => ArmId::parse_either(id).ok(),
+        _ => None,
+    });
+    match (request.perform(run).await, id) {
+        (Err(error), Some(id)) => Err(providers::remedy(&azure, run, &id, error).await),
+        (result, _) => result,
+    }
+}
+
 impl Azure {
     /// Called once, inside the runtime. `host` is the host's own account, not fenced.
     pub fn start(host: Client, namespace: &str, endpoints: Option<Endpoints>) -> Arc<Self> {
         let identities = Identities::start(host.clone(), namespace, endpoints);
-        let azure = Arc::new(Self { identities, claims: Claims::new(host, namespace) });
+        let (lists, turns, registrations) = Default::default();
+        let azure =
+            Arc::new(Self { identities, claims: Claims::new(host, namespace), lists, turns, registrations });
         tokio::spawn(keeper::run(azure.clone()));
         azure
     }

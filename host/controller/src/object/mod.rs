@@ -32,6 +32,8 @@ const AFTER_WATCH_FAILURE: Duration = Duration::from_secs(30);
 pub struct Memory {
     /// The runs in a row that did not end ready.
     pub attempts: u32,
+    /// Nothing but a resync or a start is behind the run that this is handed to.
+    pub is_routine: bool,
     dependencies: Vec<Dependency>,
     /// An inventory that could not be stored, and the UID of its object.
     unsaved: Option<Box<(String, Vec<Child>)>>,
@@ -51,8 +53,14 @@ impl Memory {
 
 /// Whether someone changed the spec, deleted the object, or gave the host an order.
 pub fn is_edit(old: &Meta<'_>, new: &Meta<'_>) -> bool {
-    let orders =
-        [names::PAUSED, names::RECONCILE_AT, names::ABANDON, names::IDENTITY, names::DELETE_CONTENTS];
+    let orders = [
+        names::PAUSED,
+        names::RECONCILE_AT,
+        names::ABANDON,
+        names::IDENTITY,
+        names::DELETE_CONTENTS,
+        names::HAND_OVER_TO,
+    ];
     (old.uid, old.generation, old.is_deleting()) != (new.uid, new.generation, new.is_deleting())
         || orders.iter().any(|key| old.annotation(key) != new.annotation(key))
 }
@@ -162,6 +170,8 @@ impl Visit<'_> {
             return self.let_go(&effects).await;
         }
         self.done.again = verdict.next_run(&Circumstances {
+            routine: self.done.memory.is_routine,
+            phase: effects.phase,
             attempts: self.done.memory.attempts,
             blind: effects.unwatched || effects.external,
             has_dependencies: !self.done.memory.dependencies.is_empty(),
@@ -173,15 +183,17 @@ impl Visit<'_> {
                 Duration::MAX
             }),
         });
-        let is_retry = !verdict.is_ready() && self.done.again.is_some();
+        let attempts = verdict.conclude(self.done.memory.attempts, self.done.again, leaving);
         self.record(verdict, effects, &stored, leaving).await?;
-        self.done.memory.attempts = if is_retry { self.done.memory.attempts.saturating_add(1) } else { 0 };
+        self.done.memory.attempts = attempts;
         Ok(())
     }
 
     fn subject(&self) -> Subject {
         let waker = Waker { queue: Arc::downgrade(&self.shared.queue) as _, object: self.key.clone() };
-        Subject { object: self.object.clone(), target: self.target.clone(), waker }
+        let is_routine = self.done.memory.is_routine && !self.object.meta().is_deleting();
+        let routine = is_routine.then_some(self.shared.host.resync);
+        Subject { object: self.object.clone(), target: self.target.clone(), waker, routine }
     }
 
     fn stored_status(&self) -> Status {

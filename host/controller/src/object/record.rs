@@ -4,18 +4,15 @@ use std::time::Duration;
 
 use pintle_api::call::State;
 use pintle_api::status::{self, Child, Condition, HostStatus};
-use pintle_api::{Error, Outcome, json, names};
+use pintle_api::{Error, Outcome, names};
 use pintle_broker::Effects;
 use pintle_broker::events::Event;
 use pintle_cluster::ApiError;
 
 use super::status::{Status, replace_status};
-use super::verdict::Verdict;
+use super::verdict::{Verdict, add_next_try};
 use super::{Visit, is_edit, marks};
 use crate::plugin::queue::Priority;
-
-/// Leaves room in a condition for what the host adds.
-const MAX_CAUSE_BYTES: usize = 3500;
 
 impl Visit<'_> {
     pub(super) async fn record_pause(&mut self) -> Result<(), Error> {
@@ -196,14 +193,9 @@ impl Visit<'_> {
 
 /// Makes a clean-up that is not done say when it goes on, and how to skip it.
 fn explain_delay(outcome: &mut Outcome, delay: Duration) {
-    json::shorten(&mut outcome.message, MAX_CAUSE_BYTES);
-    let cause = match outcome.message.trim_end_matches(['.', ' ']) {
-        "" => "The plugin has not finished cleaning up",
-        cause => cause,
-    };
-    let next = jiff::Timestamp::now().saturating_add(delay).map(status::timestamp).unwrap_or_default();
-    outcome.message = format!(
-        "{cause}. Next try at {next}. To delete without clean-up, annotate with {}=true",
-        names::ABANDON
-    );
+    if outcome.message.trim_end_matches(['.', ' ']).is_empty() {
+        outcome.message = "The plugin has not finished cleaning up".to_owned();
+    }
+    add_next_try(&mut outcome.message, delay);
+    outcome.message += &format!(". To delete without clean-up, annotate with {}=true", names::ABANDON);
 }

@@ -133,6 +133,7 @@ impl Queue {
         };
         let (_, object) = ready?.pop_first()?;
         let item = state.items.get_mut(&object)?;
+        item.memory.is_routine = matches!(item.phase, Phase::Ready(Priority::Backlog, _));
         item.phase = Phase::Running(Vec::new());
         let memory = std::mem::take(&mut item.memory);
         if let Some((due, _)) = item.timer.take() {

@@ -1,5 +1,6 @@
 //! Each scenario has sites of its own, and measures the rows that follow from one another there.
 
+mod arm;
 mod bare;
 mod fairness;
 mod fleet;
@@ -39,6 +40,10 @@ pub async fn run_all(plan: &Plan, results: &mut Results) -> Result<()> {
     }
     if plan.wants(&fairness::ROWS) && plan.sides.contains(&Side::Pintle) {
         fairness::run(plan, results).await?;
+        results.save()?;
+    }
+    if plan.wants(&arm::ROWS) && plan.sides.contains(&Side::Pintle) {
+        arm::run(plan, results).await?;
         results.save()?;
     }
     Ok(())

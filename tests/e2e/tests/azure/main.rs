@@ -4,8 +4,11 @@ mod calls;
 mod deletion;
 mod identities;
 mod kinds;
+mod passes;
+mod recovery;
 mod secrets;
 mod tenants;
+mod traffic;
 
 use pintle_e2e::{Build, Cluster, object};
 use pintle_emulator::SUBSCRIPTION_ID;
@@ -40,6 +43,15 @@ fn call(name: &str, id: &str, more: Value) -> Value {
     let mut step = json!({"do": format!("azure.{name}"), "resource": id, "collection": id, "apiVersion": VERSION, "carryOn": true});
     step.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     step
+}
+
+/// A step of the test plugin, whose error ends the run.
+fn ensure(id: &str, body: Value) -> Value {
+    call("ensure", id, json!({"body": body, "carryOn": false}))
+}
+
+fn storage_id(group: &str, name: &str) -> String {
+    format!("{}/providers/Microsoft.Storage/storageAccounts/{name}", group_id(group))
 }
 
 fn group_id(name: &str) -> String {
@@ -77,6 +89,21 @@ async fn claims(cluster: &Cluster) -> Vec<Value> {
 
 fn sent(cluster: &Cluster, method: &str) -> Vec<Value> {
     cluster.emulator().requests().into_iter().filter(|request| request["method"] == method).collect()
+}
+
+/// The requests whose path contains `part`.
+fn calls(cluster: &Cluster, method: &str, part: &str) -> Vec<Value> {
+    sent(cluster, method)
+        .into_iter()
+        .filter(|request| request["path"].as_str().unwrap().contains(part))
+        .collect()
+}
+
+async fn claim_on(cluster: &Cluster, id: &str) -> Option<Value> {
+    claims(cluster)
+        .await
+        .into_iter()
+        .find(|claim| claim["spec"]["id"] == id && claim["spec"]["purpose"] == "Resource")
 }
 
 async fn remove(cluster: &Cluster, object: &Value) {
