@@ -29,21 +29,21 @@ async fn start() -> Cluster {
     cluster
 }
 
-/// Runs every case to its end, and then fails with the names of those that panicked.
+/// Runs every case to its end, and gives the names of those that panicked.
 macro_rules! cases {
     ($cluster:expr, $($name:literal => $case:path),* $(,)?) => {{
         let cases = [$(async {
             let case = std::panic::AssertUnwindSafe(async { $case(Lab::new($cluster, $name).await).await });
             case.catch_unwind().await.err().map(|_| stringify!($case))
         }.boxed_local()),*];
-        assert_eq!(join_all(cases).await.into_iter().flatten().collect::<Vec<_>>(), [""; 0]);
+        join_all(cases).await.into_iter().flatten().collect::<Vec<_>>()
     }};
 }
 
 #[tokio::test]
 async fn each_kind_does_what_its_spec_says() {
     let cluster = start().await;
-    cases!(&cluster,
+    let mut failed = cases!(&cluster,
         "scopes" => resources::any_scope_and_any_form_of_parent_is_reached,
         "names" => resources::a_bad_name_calls_nothing_and_may_be_edited_until_creation,
         "replace" => resources::only_a_changed_trigger_replaces_and_only_what_may_be_deleted,
@@ -52,8 +52,6 @@ async fn each_kind_does_what_its_spec_says() {
         "inputs" => inputs::an_input_that_is_briefly_unreadable_changes_and_deletes_nothing,
         "restore" => updates::an_update_keeps_other_items_and_restores_what_it_replaced,
         "settings" => updates::app_settings_are_merged_and_their_drift_is_found,
-    );
-    cases!(&cluster,
         "marker" => inputs::a_secret_reaches_azure_and_nothing_else,
         "farewell" => actions::an_action_on_deletion_runs_before_its_target_goes,
         "inflight" => actions::an_edit_during_an_action_does_not_repeat_it,
@@ -61,5 +59,8 @@ async fn each_kind_does_what_its_spec_says() {
         "apps" => webapps::an_app_waits_for_its_group_and_never_moves,
     );
     // Last, since it restarts the host.
-    cases!(&cluster, "once" => actions::a_result_survives_a_restart_and_the_action_is_never_repeated);
+    failed.extend(
+        cases!(&cluster, "once" => actions::a_result_survives_a_restart_and_the_action_is_never_repeated),
+    );
+    assert_eq!(failed, [""; 0]);
 }
