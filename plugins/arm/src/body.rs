@@ -6,6 +6,7 @@ use pintle_sdk::{Error, Object, Result, Value, json, pointer, serde_json};
 use serde::Deserialize;
 
 use crate::address::{Named, invalid, spec};
+use crate::export::MASK;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -98,7 +99,13 @@ impl Input {
                 let found: Option<Value> = kube::get(&object.to_ref())?;
                 let missing = format!("{field} waits for {path} in the status of {object}");
                 let value = found.and_then(|found| pointer::pick(&found["status"], path));
-                value.ok_or_else(|| Error::not_found("WaitingForInput", missing))?
+                let value = value.ok_or_else(|| Error::not_found("WaitingForInput", missing))?;
+                if value.to_string().contains(MASK) {
+                    return Err(invalid(format!(
+                        "{field} would send the mask of a secret; use a secretKeyRef"
+                    )));
+                }
+                value
             }
             _ => {
                 return Err(invalid(format!(

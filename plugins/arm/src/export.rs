@@ -14,7 +14,7 @@ use crate::body::{KeyRef, has_handle};
 use crate::options;
 
 /// What the host puts in place of a secret that was sent.
-const MASK: &str = "[secret]";
+pub const MASK: &str = "[secret]";
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
 
 #[derive(Deserialize)]

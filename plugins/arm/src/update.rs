@@ -29,13 +29,12 @@ pub fn reconcile(object: &Object, types: &Types) -> Result<Outcome> {
         named_as: restores(object).then(|| address.describe()),
         ..Status::default()
     };
-    if restores(object) {
-        let old = before.id.as_deref().filter(|old| before.named_as.is_some() && !arm_id::same(old, &id));
-        old.map_or(Ok(()), |old| undo(object, types, old, address.version()))?;
-        // What is to be restored must be known before it is changed.
-        if (&status.id, &status.named_as) != (&before.id, &before.named_as) {
-            return Ok(status.store("Reconciling", format!("{id} is about to be updated")));
-        }
+    if let Some(old) = before.id.as_deref().filter(|old| !arm_id::same(old, &id)) {
+        undo(object, types, old, address.version())?;
+    }
+    // What is to be restored must be known before it is changed.
+    if restores(object) && (&status.id, &status.named_as) != (&before.id, &before.named_as) {
+        return Ok(status.store("Reconciling", format!("{id} is about to be updated")));
     }
     let mut options = types.for_update(&id, &object.spec);
     options.extend([("method".into(), method(object)), ("restore".into(), restores(object).into())]);
@@ -43,6 +42,7 @@ pub fn reconcile(object: &Object, types: &Types) -> Result<Outcome> {
     status.with_output(&before, exports.write(object, &id, address.version(), &resource))
 }
 
+/// Ends the update of `id`, and puts back whatever the host kept for that.
 fn undo(object: &Object, types: &Types, id: &str, version: &str) -> Result<()> {
     let mut options: Options = types.for_update(id, &object.spec);
     options.retain(|key, _| ["headers", "locks", "query", "readAction", "readOnly"].contains(&&**key));

@@ -83,6 +83,11 @@ pub async fn a_secret_reaches_azure_and_nothing_else(lab: Lab<'_>) {
     lab.until_condition(&tagged, "Denied").await;
     // A mask is no value for a program to read.
     assert!(lab.until_reason(&thing, "InvalidExport").await.contains("repeats a secret"));
+    let masked = json!({"kind": "ArmQuery", "name": "about", "path": "/output/properties/phrase"});
+    let copy =
+        lab.resource(THING, "copy", json!({"bodyFrom": [{"to": "/properties/a", "statusRef": masked}]}));
+    lab.apply(&copy).await;
+    assert!(lab.until_reason(&copy, "InvalidSpec").await.contains("mask"));
     let shown = &lab.azure(&id)["properties"];
     assert_eq!(
         [&shown["phrase"], &shown["second"], &lab.sent("POST", "/unlock")[0]["body"]["phrase"]],
