@@ -139,10 +139,12 @@ impl Claims {
         Ok(claims)
     }
 
-    /// Those of the run's object, to be told to its plugin.
+    /// Those of the run's object, to be told to its plugin. To answer a list, the API server reads every claim, so
+    /// it is asked only where an edit or a deletion may make the plugin act on the answer.
     pub async fn held_for(&self, run: &Run) -> Result<Vec<Claim>, Error> {
         let claimant = claimant(run);
-        if run.subject.routine.is_none() {
+        let meta = run.subject.object.meta();
+        if meta.is_deleting() || (meta.generation != 1 && run.subject.routine.is_none()) {
             return self.held_by(&claimant).await;
         }
         let claims = self.mirror().await?.objects(&Set::HeldBy(&claimant)).into_iter().flat_map(Claim::read);

@@ -93,11 +93,15 @@ impl<'a> Ledger<'a> {
         )
     }
 
+    fn listable_collection(&self) -> Option<ArmId> {
+        lists::collection(self.id).filter(|it| self.purpose == Purpose::Resource && self.tenant.covers(it))
+    }
+
     /// The collection whose list can serve the resource and enough others.
     fn shared_collection(&self) -> Option<ArmId> {
-        let collection = lists::collection(self.id).filter(|_| self.purpose == Purpose::Resource)?;
+        let collection = self.listable_collection()?;
         let claims = self.tenant.azure.claims.count(&Set::In(collection.key()), lists::FEWEST_CLAIMS);
-        (claims == lists::FEWEST_CLAIMS && self.tenant.covers(&collection)).then_some(collection)
+        (claims == lists::FEWEST_CLAIMS).then_some(collection)
     }
 
     /// Call when the job has ended. Keeps its turn while its operation runs, and places its next drift check.
@@ -122,7 +126,7 @@ impl<'a> Ledger<'a> {
             azure.lists.outdate(self.id);
         }
         // By the collection even before it has enough claims, so that its first members are in step with the rest.
-        let collection = lists::collection(self.id).filter(|collection| !azure.lists.is_useless(collection));
+        let collection = self.listable_collection().filter(|collection| !azure.lists.is_useless(collection));
         run.effects.phase.get_or_insert(Set::In(collection.as_ref().unwrap_or(self.id).key()).id());
     }
 
