@@ -229,6 +229,8 @@ pub fn project(shown: Option<&Value>, sent: &[&Value]) -> Value {
 pub fn satisfies(shown: Option<&Value>, wanted: &Value, key: &str) -> bool {
     match (shown, wanted) {
         (None, Value::Array(wanted)) => wanted.is_empty(),
+        // Any other empty object, such as an assigned identity, says something by being there.
+        (None, Value::Object(wanted)) => wanted.is_empty() && is_map(key),
         (Some(Value::Array(items)), Value::Array(wanted)) => {
             let mut unpaired: Vec<_> = items.iter().collect();
             items.len() == wanted.len()
@@ -245,6 +247,11 @@ pub fn satisfies(shown: Option<&Value>, wanted: &Value, key: &str) -> bool {
         }
         _ => shown == Some(wanted),
     }
+}
+
+/// Whether `key` names tags or labels, which are cleared by sending none and then may not be shown.
+pub fn is_map(key: &str) -> bool {
+    ["tags", "labels"].iter().any(|end| key.to_lowercase().ends_with(end))
 }
 
 /// The same for each way that Azure spells the value of `key`.
@@ -277,6 +284,8 @@ mod tests {
         assert!(satisfies(Some(&json!([{"a": 2, "b": 0}, {"a": 1}])), &json!([{"a": 1}, {"a": 2}]), "/x"));
         assert!(!satisfies(Some(&json!([1, 2])), &json!([1, 1]), "/x"));
         assert!(!satisfies(Some(&json!("Prod")), &json!("prod"), "/tags/stage"));
+        assert!(satisfies(None, &json!({}), "/properties/nodeLabels"));
+        assert!(!satisfies(None, &json!({}), "/properties/authOptions/apiKeyOnly"));
         assert!(!satisfies(None, &json!(false), "/properties/allowSharedKeyAccess"));
     }
 }

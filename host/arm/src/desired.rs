@@ -69,6 +69,15 @@ fn is_at(places: &[Place], path: &[String]) -> bool {
     places.iter().any(|place| place.matches(path))
 }
 
+/// Of the resource or of an item in a list. A body that was copied from a GET has them, and they are stale.
+fn is_etag(path: &[String]) -> bool {
+    match path {
+        [last] => last == "etag",
+        [.., item, last] => last == "etag" && item.parse::<usize>().is_ok(),
+        [] => false,
+    }
+}
+
 impl Desired {
     pub(crate) fn is_secret(&self, value: &Value) -> bool {
         self.secrets.iter().any(|(_, secret)| value == secret)
@@ -188,8 +197,9 @@ impl<'a> Survey<'a> {
 
     fn add(&mut self, spot: &Spot, wanted: &Value, shown: Option<&Value>, lacks_item: bool) {
         let desired = self.lists.desired;
-        let is_unseen =
-            |path: &[String]| !self.sees_secrets && desired.is_hidden(path) || desired.is_azures(path);
+        let is_unseen = |path: &[String]| {
+            !self.sees_secrets && desired.is_hidden(path) || desired.is_azures(path) || is_etag(path)
+        };
         let wanted = match (1..=spot.path.len()).any(|length| is_unseen(&spot.path[..length])) {
             true => None,
             false => {

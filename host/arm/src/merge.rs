@@ -126,8 +126,7 @@ impl Lists<'_> {
             _ => remove(body, pointer),
         }
         // An empty object may lack its required fields, but it is how tags and labels are cleared.
-        let is_map = |parent: &str| ["tags", "labels"].iter().any(|end| parent.to_lowercase().ends_with(end));
-        for parent in body::holders(pointer).rev().filter(|parent| !is_explicit && !is_map(parent)) {
+        for parent in body::holders(pointer).rev().filter(|parent| !is_explicit && !body::is_map(parent)) {
             if at(body, parent).and_then(Value::as_object).is_some_and(Map::is_empty) {
                 remove(body, parent);
             }

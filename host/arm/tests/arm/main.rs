@@ -7,6 +7,7 @@ mod crashes;
 mod deletion;
 mod drift;
 mod lifecycle;
+mod recordings;
 mod rest;
 mod rig;
 mod updates;
