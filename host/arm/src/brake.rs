@@ -40,6 +40,18 @@ pub(crate) fn allow(
     }
 }
 
+/// The same for a creation that Azure accepted, and whose resource does not show.
+pub(crate) fn allow_repeat(id: &ArmId, old: Option<&Repairs>, now: Timestamp) -> Result<Repairs, Error> {
+    allow(id, old, &["/".to_owned()], now).map_err(|stall| {
+        let message = format!(
+            "Azure accepts each write of {id} and then does not show it; see its activity log. Until the spec \
+             changes, the next write is not before {:.0}",
+            old.map_or(now, next_try)
+        );
+        Error { message, ..stall }
+    })
+}
+
 /// The tally after a correction that Azure accepted and did not carry out.
 pub(crate) fn engage(repairs: &Repairs) -> Repairs {
     Repairs { count: repairs.count.max(FREE_REPAIRS), ..repairs.clone() }

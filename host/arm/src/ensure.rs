@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use pintle_api::azure::{ArmId, Operation, Origin, Progress, Record, Repairs, Verb};
+use pintle_api::azure::{ArmId, Operation, Origin, Progress, Record, Verb};
 use pintle_api::{Error, ErrorKind};
 use serde_json::Value;
 
 use crate::answer::{LOOK_AGAIN, Resource};
 pub use crate::desired::Desired;
-use crate::desired::{Field, hash_as_shown};
 use crate::lists::Lists;
 use crate::notice::{Notice, name_some};
 use crate::operation::{State, begin, pending};
@@ -69,8 +68,8 @@ pub(crate) struct Case<'a> {
     pub desired: &'a Desired,
     pub record: Option<&'a Record>,
     pub key: &'a HashKey,
-    now: Timestamp,
-    sent: &'a str,
+    pub now: Timestamp,
+    pub sent: &'a str,
 }
 
 impl Case<'_> {
@@ -83,7 +82,7 @@ impl Case<'_> {
         self.record.is_none() && (self.desired.inherited || self.desired.mode == Mode::Patch)
     }
 
-    fn operation(&self) -> Option<&Operation> {
+    pub fn operation(&self) -> Option<&Operation> {
         self.record?.operation.as_ref()
     }
 
@@ -109,10 +108,15 @@ impl Case<'_> {
             (_, _, Some(accepted)) => {
                 let doubted = Operation { progress: Progress::Unknown, ..accepted.clone() };
                 let wait = pending(&doubted, id, Some(Duration::from_secs(5)));
-                Step::Hold(
-                    self.record.map(|record| Record { operation: Some(doubted), ..record.clone() }),
-                    wait,
-                )
+                let record = self.record.cloned().unwrap_or_default();
+                let so_far = record.repairs.as_ref().filter(|_| record.sent == self.sent);
+                match brake::allow_repeat(id, so_far, self.now) {
+                    Ok(repairs) => Step::Hold(
+                        Some(Record { operation: Some(doubted), repairs: Some(repairs), ..record }),
+                        wait,
+                    ),
+                    Err(stall) => Step::Hold(None, stall),
+                }
             }
             _ => {
                 if self.record.is_some_and(|record| record.confirmed && !record.unfinished) {
@@ -128,8 +132,8 @@ impl Case<'_> {
 
     fn create(&self) -> Result<Step, Error> {
         let desired = self.desired;
-        let secrets = self.record.map(|record| record.secrets.clone()).unwrap_or_default();
-        let blank = Record { secrets, unfinished: true, ..Record::default() };
+        let Record { secrets, repairs, .. } = self.record.cloned().unwrap_or_default();
+        let blank = Record { secrets, repairs, unfinished: true, ..Record::default() };
         let mut record = Case { record: Some(&blank), ..*self }.writing(Origin::Created)?;
         let is_respelled = |pointer: &str| desired.options.shown_at.contains_key(pointer);
         record.seen.extend(origin::marks(&desired.visible(), is_respelled, self.key));
@@ -167,110 +171,6 @@ impl Case<'_> {
             Some(record) if self.accepted_write().is_some() => self.settle(record, shown, notices),
             Some(record) if record.operation.is_none() => self.watch(record, shown, notices),
             Some(_) => self.write(origin, shown),
-        }
-    }
-
-    /// The spec is as it was when the resource came to rest.
-    fn watch(&self, record: &Record, shown: &Value, notices: &mut Vec<Notice>) -> Step {
-        let has_drifted =
-            |field: &Field| match record.seen.get(&field.pointer).filter(|hash| !hash.is_empty()) {
-                Some(hash) => field.wanted.is_some() && *hash != field.hash(self.key),
-                None => field.is_contradicted(),
-            };
-        let drifted = pointers(self.desired.fields(self.id, shown).iter().filter(|field| has_drifted(field)));
-        if drifted.is_empty() {
-            let mut next = self.at_rest(record.origin, shown);
-            next.repairs.take_if(|repairs| brake::has_held(repairs, self.now));
-            return Step::Rest(Some(next).filter(|next| next != record));
-        }
-        match (
-            self.write(record.origin, shown),
-            brake::allow(self.id, record.repairs.as_ref(), &drifted, self.now),
-        ) {
-            (Step::Write(..), Err(stall)) => Step::Hold(None, stall),
-            (Step::Write(next, body), Ok(repairs)) => {
-                let message = format!("{} had changed at {}, which is set back", self.id, name_some(drifted));
-                notices.push(Notice::warning("DriftCorrected", message));
-                Step::Write(Record { repairs: Some(repairs), ..next }, body)
-            }
-            (other, _) => other,
-        }
-    }
-
-    /// What Azure shows after our write is the baseline of drift. But someone may have changed it since, so a
-    /// value that is not as desired counts as Azure's own only once it has outlasted a second write.
-    fn settle(&self, record: &Record, shown: &Value, notices: &mut Vec<Notice>) -> Step {
-        let (id, origin) = (self.id, record.origin);
-        let repairs = record.repairs.clone().map(|repairs| Repairs { last: self.now, ..repairs });
-        let birth = origin::birth_after_write(&record.birth, shown);
-        let record = &Record { unfinished: false, yielded: self.yielded(), repairs, birth, ..record.clone() };
-        let case = Case { record: Some(record), ..*self };
-        let mut contradicted = self.desired.fields(id, shown);
-        contradicted.retain(Field::is_contradicted);
-        let kept = case.kept(record, shown);
-        let again = if !contradicted.is_empty() && !self.operation().is_some_and(|write| write.sets_baseline)
-        {
-            Some(case.write(origin, shown))
-        } else {
-            (!kept.is_empty()).then(|| case.clear(record, shown)).flatten()
-        };
-        if let Some(mut again) = again {
-            if let Step::Write(Record { operation: Some(write), .. }, _) = &mut again {
-                write.sets_baseline = true;
-            }
-            return again;
-        }
-        let mut next = case.at_rest(origin, shown);
-        // Azure once showed these exactly as wanted, so what it shows now is no respelling.
-        let was_exact = |field: &&Field| {
-            record.seen.get(&field.pointer).cloned()
-                == field.wanted.as_ref().map(|it| hash_as_shown(it, self.key))
-        };
-        let stuck = pointers(contradicted.iter().filter(was_exact));
-        if let (Some(repairs), false) = (record.repairs.as_ref().map(brake::engage), stuck.is_empty()) {
-            next.seen.extend(stuck.iter().map(|pointer| (pointer.clone(), record.seen[pointer].clone())));
-            let stall = brake::stall(id, &repairs, &stuck);
-            return Step::Hold(Some(Record { repairs: Some(repairs), ..next }), stall);
-        }
-        if !contradicted.is_empty() {
-            let paths = name_some(pointers(contradicted.iter()));
-            notices.push(Notice::normal(
-                "ValueOverridden",
-                format!("Azure shows values of its own at {paths} of {id}"),
-            ));
-        }
-        if !kept.is_empty() {
-            let paths = name_some(kept);
-            let message = format!(
-                "the spec no longer sets {paths}, but {id} keeps the value; unless that is its default, set another"
-            );
-            notices.push(Notice::normal("ValueKept", message));
-        }
-        Step::Rest(Some(next))
-    }
-
-    /// The fields that left the spec and still show what they showed.
-    fn kept(&self, record: &Record, shown: &Value) -> Vec<String> {
-        let is_kept = |pointer: &&String| match body::at(shown, pointer) {
-            Some(Value::Array(items)) => !items.is_empty(),
-            value => value.is_some_and(|value| record.seen[*pointer] == hash_as_shown(value, self.key)),
-        };
-        if self.desired.mode == Mode::Whole {
-            return self.dropped().filter(is_kept).cloned().collect();
-        }
-        let mut due = self.lists().due(&record.earlier);
-        due.retain(|(pointer, earlier)| earlier.is_none() && body::at(shown, pointer).is_some());
-        due.into_iter().map(|(pointer, _)| pointer.to_owned()).collect()
-    }
-
-    /// For a provider that keeps what is left out: the same write with empty values, if that is another.
-    fn clear(&self, record: &Record, shown: &Value) -> Option<Step> {
-        let clearing = Case { record: Some(&Record { cleared: true, ..record.clone() }), ..*self };
-        match (self.write(record.origin, shown), clearing.write(record.origin, shown)) {
-            (Step::Write(_, plain), Step::Write(next, body)) if plain != body => {
-                Some(Step::Write(next, body))
-            }
-            _ => None,
         }
     }
 
@@ -372,10 +272,6 @@ impl Case<'_> {
         let (key_id, sent) = (self.key.id().to_owned(), self.sent.to_owned());
         Record { origin, key_id, sent, secrets, waiting_since: None, ..old }
     }
-}
-
-fn pointers<'a>(fields: impl Iterator<Item = &'a Field>) -> Vec<String> {
-    fields.map(|field| field.pointer.clone()).collect()
 }
 
 /// A record that asks for another write, even if the resource looks right.

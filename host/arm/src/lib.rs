@@ -17,6 +17,7 @@ mod certificate;
 mod client;
 pub mod delete;
 mod desired;
+mod drift;
 pub mod ensure;
 mod extras;
 mod fault;

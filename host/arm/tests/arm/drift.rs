@@ -174,6 +174,19 @@ async fn a_correction_that_azure_accepts_and_ignores_is_not_taken_for_done() {
 }
 
 #[tokio::test]
+async fn a_creation_that_never_shows_is_not_repeated_without_end() {
+    let (rig, mut ledger) = (Rig::start().await, Memory::default());
+    let wanted = |size: u8| desired(located(json!({"size": size})));
+    rig.fault(json!({"method": "PUT", "status": 200, "body": {}}));
+    for _ in 0..2 {
+        assert_eq!(rig.ensure(PLAIN, &mut ledger, &wanted(1)).await.unwrap_err().reason, "NotConverging");
+    }
+    assert_eq!(rig.sent("PUT", PLAIN).len(), 6);
+    rig.emulator.clear_faults();
+    rig.ensure(PLAIN, &mut ledger, &wanted(2)).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_failed_state_is_not_ready_and_is_written_again_although_nothing_differs() {
     let rig = Rig::start().await;
     let (wanted, mut ledger) = (desired(located(json!({}))), Memory::default());
