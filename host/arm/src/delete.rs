@@ -42,7 +42,7 @@ pub enum Step {
     Release,
     Wait(Error),
     /// If the resource holds nothing, save the record and delete it.
-    Delete(Record),
+    Delete(Box<Record>),
 }
 
 /// Whether the resource is Pintle's to delete. If not, its claim is given up without a call to Azure.
@@ -77,7 +77,7 @@ pub fn step(id: &ArmId, record: &Record, observed: Option<&Resource>, now: Times
             let since = record.operation.as_ref().filter(|operation| operation.verb == Verb::Delete);
             Step::Wait(pending(since.unwrap_or(&deletion), id, None))
         }
-        _ => Step::Delete(Record { operation: Some(deletion), ..record.clone() }),
+        _ => Step::Delete(Box::new(Record { operation: Some(deletion), ..record.clone() })),
     }
 }
 

@@ -27,8 +27,8 @@ fn value(random: &mut Rng, depth: u8) -> Value {
 }
 
 fn object(random: &mut Rng, depth: u8) -> Value {
-    let keys = ["a", "b", "c/d", "password"];
-    keys.into_iter().filter_map(|key| random.bool().then(|| (key, value(random, depth)))).collect()
+    let keys: Vec<_> = ["a", "b", "c/d", "password"].into_iter().filter(|_| random.bool()).collect();
+    keys.into_iter().map(|key| (key, value(random, depth))).collect()
 }
 
 /// What a GET shows, which is never quite the same twice.

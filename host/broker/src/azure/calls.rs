@@ -1,20 +1,24 @@
 //! What each call does, once the gate has let it through.
 
+mod acting;
+mod removal;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use pintle_api::azure::{ArmId, Origin, Purpose, SecretPrint};
-use pintle_api::{Error, ErrorKind, Need, Reply, json, names};
+use pintle_api::{Error, ErrorKind, Need, Reply};
 use pintle_arm::ensure::{Desired, Mode, Rival};
-use pintle_arm::{ActionMethod, Client, HashKey, Job, Notice, Policy, delete, ensure, walk};
+use pintle_arm::{Client, HashKey, Job, Policy, delete, ensure};
 use serde_json::{Value, json};
 
-use super::claims::{self, Claim};
+pub(crate) use self::removal::release_claims;
+use super::claims::Claim;
 use super::identities::Namespace;
 use super::ledger::Ledger;
 use super::mask::Mask;
-use super::request::{Action, Address, Filled, Request, What, fill, secret_places};
-use super::tenancy::{Tenant, claimant, foreign};
+use super::request::{Address, Filled, Request, What, fill, secret_places};
+use super::tenancy::Tenant;
 use super::{Azure, hand_over, notices, references};
 use crate::run::Run;
 
@@ -36,39 +40,13 @@ impl Request {
             }
             What::Action(to, action) => Session::open(azure, run, &to).await?.act(run, action).await,
             What::Delete(to, options) if options.undo_update => {
-                undo(azure, run, &to, options).await.map(|()| Reply::Nothing)
+                removal::undo(azure, run, &to, options).await.map(|()| Reply::Nothing)
             }
-            What::Delete(to, options) => delete(azure, run, &to, &options).await.map(|()| Reply::Nothing),
+            What::Delete(to, options) => {
+                removal::delete(azure, run, &to, &options).await.map(|()| Reply::Nothing)
+            }
         }
     }
-}
-
-/// Gives up the claims that the run's object still has, touching nothing in Azure.
-pub(crate) async fn release_claims(run: &mut Run) -> Result<(), Error> {
-    let azure = run.principal.broker.azure.clone();
-    let claims = azure.claims.held_by(&claimant(run)).await?;
-    // Nobody chose to let these resources go, so they wait for the object to be applied again.
-    if claims.is_empty() || run.definition_is_terminating().await? {
-        return Ok(());
-    }
-    let why = match run.subject.object.meta().annotation(names::ABANDON) {
-        Some("true") => "it is abandoned",
-        _ => "the plugin did not delete it",
-    };
-    for claim in claims {
-        release(&azure, run, &claim, why).await?;
-    }
-    Ok(())
-}
-
-async fn release(azure: &Azure, run: &mut Run, claim: &Claim, why: &str) -> Result<(), Error> {
-    azure.claims.release(&run.principal.broker.host.fenced(&run.principal.fence), claim).await?;
-    run.audit_write(format_args!("released the claim on {}, which stays in Azure", claim.id), None);
-    if claim.reserves() {
-        let notice = Notice::normal("Released", format!("{} stays in Azure: {why}", claim.id));
-        notices::tell(run, notices::with_cause(run, notice)).await;
-    }
-    Ok(())
 }
 
 async fn identity(azure: &Azure, run: &mut Run) -> Result<Reply, Error> {
@@ -103,76 +81,6 @@ fn policy(run: &Run, home: &Namespace) -> Result<Policy, Error> {
 fn wake_on_release(azure: &Azure, run: &mut Run, id: &ArmId) {
     let dependency = azure.claims.released.subscribe(id.key().to_owned(), &run.subject.waker);
     run.effects.dependencies.push(dependency);
-}
-
-async fn delete(azure: &Azure, run: &mut Run, to: &Address, options: &delete::Options) -> Result<(), Error> {
-    let claimant = claimant(run);
-    let claim = match azure.claims.get(&claims::target(&to.id, "")?).await? {
-        Some(claim) if claim.spec.claimant == claimant => claim,
-        Some(claim) if claim.spec.claimant.namespace != claimant.namespace => return Err(foreign(&to.id)),
-        _ => return Ok(()),
-    };
-    if run.definition_is_terminating().await? {
-        run.audit("kept", &format_args!("{} stays in Azure, because a CRD is being removed", to.id));
-        return Ok(());
-    }
-    let home = azure.identities.home_of(run, true).await?;
-    if let Some(why) = delete::reason_to_stay(&claim.spec.record, policy(run, &home)?, options) {
-        return release(azure, run, &claim, why).await;
-    }
-    let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
-    let session = Session::new(Tenant::new(azure, run, identity, to), home, to).await?;
-    let mask = session.mask(&session.lineage, &Filled::default());
-    let meta = run.subject.object.meta();
-    let with_contents = meta.annotation(names::DELETE_CONTENTS) == Some("true");
-    let since = meta.deletion_timestamp.and_then(|time| time.parse().ok()).unwrap_or_default();
-
-    let mut ledger = Ledger::of_resource(&run.principal, &session.tenant, &to.id, Some(claim))?;
-    let mut job = session.job(&mut ledger);
-    let result = job.delete(options, with_contents).await;
-    for notice in std::mem::take(&mut job.notices) {
-        notices::tell(run, notices::with_cause(run, notice)).await;
-    }
-    match session.report(run, &ledger, &mask, "delete", result) {
-        Err(waiting) if waiting.kind == ErrorKind::Pending && waiting.retry_after.is_none() => {
-            wake_on_release(azure, run, &to.id);
-            Err(waiting.retry_after(pintle_arm::patience(since)))
-        }
-        result => result,
-    }
-}
-
-/// Ends the object's update of a resource, putting back what it replaced.
-async fn undo(azure: &Azure, run: &mut Run, to: &Address, options: delete::Options) -> Result<(), Error> {
-    let claimant = claimant(run);
-    let mut updates = azure.claims.updates_of(&to.id).await?.into_iter();
-    let Some(claim) = updates.find(|claim| claim.spec.claimant == claimant) else { return Ok(()) };
-    if run.definition_is_terminating().await? {
-        run.audit("kept", &format_args!("the update of {} stays, because a CRD is being removed", to.id));
-        return Ok(());
-    }
-    if claim.spec.record.earlier.is_empty() {
-        return release(azure, run, &claim, "").await;
-    }
-    let home = azure.identities.home_of(run, true).await?;
-    let policy = policy(run, &home)?;
-    let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
-    let session = Session::new(Tenant::new(azure, run, identity, to), home, to).await?;
-    session.refuse_shared(if governs(&to.id) { to.id.parent() } else { Some(to.id.clone()) }).await?;
-    let delete::Options { method, read_action, read_only, .. } = options;
-    let options = ensure::Options { method, read_action, read_only, restore: true, ..Default::default() };
-    let rivals = session.rivals().await?;
-    let desired =
-        Desired { body: json!({}), options, policy, mode: Mode::Patch, rivals, ..Desired::default() };
-
-    let mut ledger = Ledger::of_deed(&run.principal, &session.tenant, &to.id, Purpose::Update, "").await?;
-    let mut job = session.job(&mut ledger);
-    let result = job.undo(&desired).await;
-    let mask = session.mask(&session.lineage, &Filled::default());
-    for notice in std::mem::take(&mut job.notices) {
-        notices::tell(run, notices::with_cause(run, mask.notice(run, notice))).await;
-    }
-    session.report(run, &ledger, &mask, "undo the update of", result)
 }
 
 /// A call about an id that its tenant may reach.
@@ -392,83 +300,9 @@ impl<'a> Session<'a> {
         ledger.follow_identity().await?;
         Ok(ledger)
     }
-
-    async fn act(self, run: &mut Run, mut action: Action) -> Result<Reply, Error> {
-        let (id, has_body) = (&self.to.id, action.body.is_some());
-        let subject = action.call.subject(id);
-        let filled = self.outgoing(run, &subject, action.body.take().unwrap_or_default()).await?;
-        let (mask, body) = (self.mask(&self.lineage, &filled), has_body.then(|| filled.body.clone()));
-        let changes_rules = governs(id) && action.call.method != ActionMethod::Get;
-        self.refuse_shared(if changes_rules { id.parent() } else { Some(id.clone()) }).await?;
-        let result = if action.is_query() {
-            self.tenant.verify().await?;
-            let mut ledger = Ledger::of_resource(&run.principal, &self.tenant, id, None)?;
-            self.job(&mut ledger)
-                .query(action.call.clone(), body)
-                .await
-                .map_err(|error| mask.error(run, error))?
-        } else if self.policy(run).await?.is_skip() {
-            run.audit("skipped", &format_args!("{} on {id}", action.call));
-            Value::Null
-        } else {
-            self.refuse_harmful(&action.call).await?;
-            let name = action.call.to_string();
-            let mut which = format!("{}:{}", name.to_ascii_lowercase(), fingerprint_without_secrets(&filled));
-            which.extend(self.to.extras.query.iter().map(|pair| json!(pair).to_string()));
-            let which = action.record_as.take().unwrap_or(which);
-            let mut ledger =
-                Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Action, &which).await?;
-            let secrets: Vec<_> = filled.secrets.iter().map(|(_, secret)| &**secret).collect();
-            let run_id = action.run_id.as_deref().unwrap_or_default();
-            let result = self.job(&mut ledger).act(action.call.clone(), body, &secrets, run_id).await;
-            self.report(run, &ledger, &mask, &name, result)?
-        };
-        mask.result(run, id, &action.call, result).map(Reply::Json)
-    }
-
-    /// An action is no way around the claims.
-    async fn refuse_harmful(&self, action: &pintle_arm::Action) -> Result<(), Error> {
-        let id = &self.to.id;
-        let own = self.lineage.first().filter(|claim| claim.id == *id);
-        match action.method {
-            ActionMethod::Put if action.name.is_empty() => {
-                let below = self.tenant.azure.claims.below(id).await?;
-                own.or(below.first()).map_or(Ok(()), |claim| {
-                    Err(Error::denied(format!(
-                        "a PUT would replace {}; use an update instead",
-                        claim.describe()
-                    )))
-                })
-            }
-            ActionMethod::Delete => {
-                let below = self.tenant.azure.claims.below(id).await?;
-                let part = ArmId::parse_collection(&format!("{id}/{}", action.name))?;
-                match own.is_some_and(|claim| claim.spec.record.origin == Origin::Created)
-                    && !below.iter().any(|claim| part.holds(&claim.id))
-                {
-                    true => Ok(()),
-                    false => Err(Error::denied(format!(
-                        "an action can delete {part} only if Pintle created {id}, and no object manages anything there"
-                    ))),
-                }
-            }
-            _ => Ok(()),
-        }
-    }
 }
 
 /// A role assignment, a lock or a policy acts on everything in what it extends.
 fn governs(id: &ArmId) -> bool {
     id.resource_type().to_ascii_lowercase().starts_with("microsoft.authorization/")
-}
-
-fn fingerprint_without_secrets(filled: &Filled) -> String {
-    let mut body = filled.body.clone();
-    walk(&mut body, &mut |path, value| {
-        if filled.secrets.iter().any(|(secret, _)| secret == path) {
-            *value = Value::Null;
-        }
-        true
-    });
-    json::fingerprint(&body)
 }
