@@ -23,7 +23,7 @@ pub use client::{Client, Patch};
 pub use discovery::Discovery;
 pub use error::ApiError;
 pub use fence::Fence;
-pub use object::{Meta, Object, Written, key_of, split_key};
+pub use object::{Meta, Object, Pairs, Written, key_of, split_key};
 pub use resource::{Collection, Resource, Target};
 pub use store::{Change, Store};
 pub use tap::Tap;

@@ -228,6 +228,15 @@ impl<K, V> Default for Pairs<K, V> {
     }
 }
 
+impl<K, V> IntoIterator for Pairs<K, V> {
+    type Item = (K, V);
+    type IntoIter = std::vec::IntoIter<(K, V)>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl Pairs<Text<'_>, Text<'_>> {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (&*key.0, &*value.0))

@@ -58,33 +58,44 @@ impl Desired {
 
     /// The body with the marks of a child of the run's object.
     pub fn marked(&self, run: &Run) -> Result<Value, Error> {
-        let mut body = self.body.clone();
-        let metadata = &mut body["metadata"];
-        metadata["labels"][names::PLUGIN] = run.principal.name.as_str().into();
-        metadata["labels"][names::OWNER_UID] = run.uid.as_str().into();
-        metadata["annotations"][names::OWNER] = run.owner.as_str().into();
-        if is_distant(run, self.target.namespace()) {
-            if !run.principal.cleanup {
-                let message = format!(
-                    "{} is outside this object's namespace, where only a finalizer can remove it; \
-                     set `cleanup: true` in the plugin's manifest",
-                    self.target
-                );
-                return Err(Error::invalid("CleanupRequired", message));
-            }
-        } else if !is_volume_claim(&self.target.resource) {
-            let owner = &run.subject.target;
-            metadata["ownerReferences"] = json!([{
-                "apiVersion": owner.resource.api_version,
-                "kind": owner.resource.kind,
-                "name": owner.name(),
-                "uid": run.uid,
-                "controller": true,
-                "blockOwnerDeletion": run.kind().info.defined,
-            }]);
-        }
-        Ok(body)
+        marked(run, &self.target, self.body.clone())
     }
+}
+
+fn marked(run: &Run, target: &Target, mut body: Value) -> Result<Value, Error> {
+    let metadata = &mut body["metadata"];
+    metadata["labels"][names::PLUGIN] = run.principal.name.as_str().into();
+    metadata["labels"][names::OWNER_UID] = run.uid.as_str().into();
+    metadata["annotations"][names::OWNER] = run.owner.as_str().into();
+    if is_distant(run, target.namespace()) {
+        if !run.principal.cleanup {
+            let message = format!(
+                "{} is outside this object's namespace, where only a finalizer can remove it; \
+                     set `cleanup: true` in the plugin's manifest",
+                target
+            );
+            return Err(Error::invalid("CleanupRequired", message));
+        }
+    } else if !is_volume_claim(&target.resource) {
+        let owner = &run.subject.target;
+        metadata["ownerReferences"] = json!([{
+            "apiVersion": owner.resource.api_version,
+            "kind": owner.resource.kind,
+            "name": owner.name(),
+            "uid": run.uid,
+            "controller": true,
+            "blockOwnerDeletion": run.kind().info.defined,
+        }]);
+    }
+    Ok(body)
+}
+
+/// The fingerprint shows an apply that never reached the inventory, even one that only added fields.
+fn marked_for_apply(run: &Run, target: &Target, body: Value) -> Result<Value, Error> {
+    let fingerprint = json::fingerprint(&body);
+    let mut body = marked(run, target, body)?;
+    body["metadata"]["annotations"][names::APPLIED] = fingerprint.into();
+    Ok(body)
 }
 
 /// Whether an owner reference cannot reach a child in `namespace`.
@@ -246,14 +257,9 @@ pub(crate) fn entry(target: &Target, stored: &Object) -> Child {
 
 pub(crate) async fn apply(run: &mut Run, desired: Desired) -> Result<Object, Error> {
     let target = &desired.target;
-    // Shows an apply that never reached the inventory, even one that only added fields.
-    let marked = desired.marked(run).map(|mut body| {
-        body["metadata"]["annotations"][names::APPLIED] = json::fingerprint(&desired.body).into();
-        body
-    });
     let mut found = find(run, target).await?;
     if found.is_none() {
-        let body = marked.as_ref().map_err(Error::clone)?;
+        let body = &marked_for_apply(run, target, desired.body.clone())?;
         if let Some(stored) = create(run, target, body, true).await? {
             run.inventory.record(applied(target, body, &stored, true)?)?;
             return Ok(stored);
@@ -262,7 +268,7 @@ pub(crate) async fn apply(run: &mut Run, desired: Desired) -> Result<Object, Err
     }
     let existing = found.ok_or_else(|| vanished(target))?;
     let owned = check_owner(run, target, &existing, &["patch"]).await?;
-    let body = if owned { marked? } else { desired.body };
+    let body = if owned { marked_for_apply(run, target, desired.body)? } else { desired.body };
 
     let current = applied(target, &body, &existing, owned)?;
     if run.inventory.get(target) == Some(&current) {

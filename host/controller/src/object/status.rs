@@ -2,9 +2,10 @@
 
 use pintle_api::status::{self, Condition, HOST_FIELDS, HostStatus};
 use pintle_api::{Error, json};
-use pintle_cluster::{ApiError, Client, Object, Patch, Target};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use pintle_cluster::{ApiError, Client, Object, Pairs, Patch, Target};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 const HOST_CONDITIONS: [&str; 5] =
     [status::READY, status::RECONCILING, status::STALLED, status::PAUSED, status::DENIED];
@@ -38,25 +39,38 @@ pub async fn replace_status(
     uid: &str,
     status: &impl Serialize,
 ) -> Result<Object, ApiError> {
-    let patch = json!([{"op": "test", "path": "/metadata/uid", "value": uid}, {"op": "add", "path": "/status", "value": status}]);
+    #[derive(Serialize)]
+    struct Step<T> {
+        op: &'static str,
+        path: &'static str,
+        value: T,
+    }
+    let patch = (
+        Step { op: "test", path: "/metadata/uid", value: uid },
+        Step { op: "add", path: "/status", value: status },
+    );
     client.patch_status(target, Patch::Json, &patch).await
 }
 
 /// A field that someone has spoiled counts as absent.
-fn take<T: serde::de::DeserializeOwned + Default>(fields: &mut Map<String, Value>, key: &str) -> T {
-    fields.shift_remove(key).and_then(|value| serde_json::from_value(value).ok()).unwrap_or_default()
+fn or_absent<'a, T: Deserialize<'a> + Default>(field: impl Deserializer<'a>) -> T {
+    T::deserialize(field).unwrap_or_default()
 }
 
 impl Status {
     pub fn of(object: &Object) -> Self {
-        let mut plugin = object.parse::<HasStatus<_>>().map(|object| object.status).unwrap_or_default();
-        let host = HostStatus {
-            observed_generation: take(&mut plugin, "observedGeneration"),
-            conditions: take(&mut plugin, "conditions"),
-            inventory: take(&mut plugin, "inventory"),
-            waiting_for: take(&mut plugin, "waitingFor"),
-        };
-        Self { host, plugin }
+        let fields = serde_json::from_str::<HasStatus<Pairs<String, &RawValue>>>(&object.json);
+        let mut status = Self::default();
+        for (key, value) in fields.map(|object| object.status).unwrap_or_default() {
+            match key.as_str() {
+                "observedGeneration" => status.host.observed_generation = or_absent(value),
+                "conditions" => status.host.conditions = or_absent(value),
+                "inventory" => status.host.inventory = or_absent(value),
+                "waitingFor" => status.host.waiting_for = or_absent(value),
+                _ => drop(status.plugin.insert(key, or_absent(value))),
+            }
+        }
+        status
     }
 
     /// Reads what a plugin returned. It may have conditions of types that are not the host's.
@@ -66,7 +80,8 @@ impl Status {
         let Value::Object(mut plugin) = fields else {
             return Err(Error::invalid("InvalidStatus", "the plugin's status is not a JSON object"));
         };
-        let host = HostStatus { conditions: take(&mut plugin, "conditions"), ..HostStatus::default() };
+        let conditions = plugin.shift_remove("conditions").map(or_absent).unwrap_or_default();
+        let host = HostStatus { conditions, ..HostStatus::default() };
         plugin.retain(|key, _| !HOST_FIELDS.contains(&key.as_str()));
         Ok(Self { host, plugin })
     }

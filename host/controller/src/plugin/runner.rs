@@ -162,9 +162,9 @@ impl Shared {
         self.kinds[object.kind].stores.iter().any(|store| store.synced().now_or_never() != Some(Ok(())))
     }
 
-    async fn prepare(&self, recover: bool) {
+    async fn recover(&self) {
         for attempt in 1.. {
-            let Err(error) = self.try_prepare(recover).await else { return };
+            let Err(error) = self.find_strays().await else { return };
             let plugin = &self.principal.name;
             tracing::warn!(plugin, error = error.message, "cannot look for stray children");
             if error.kind != pintle_api::ErrorKind::Unavailable || attempt == RECOVERY_ATTEMPTS {
@@ -174,10 +174,10 @@ impl Shared {
         }
     }
 
-    async fn try_prepare(&self, recover: bool) -> Result<(), Error> {
+    async fn find_strays(&self) -> Result<(), Error> {
         for store in self.kinds.iter().flat_map(|kind| &kind.stores) {
             match store.synced().await {
-                Err(error) if recover && !error.is_refusal() => return Err(error.into()),
+                Err(error) if !error.is_refusal() => return Err(error.into()),
                 _ => {}
             }
         }
@@ -188,9 +188,7 @@ impl Shared {
                 child.label(names::OWNER_UID) == Some(owner.meta().uid) && !owner.json.contains(child.uid)
             })
         };
-        if recover {
-            *self.strays.lock() = pintle_broker::find_children(&self.principal, is_stray).await?;
-        }
+        *self.strays.lock() = pintle_broker::find_children(&self.principal, is_stray).await?;
         Ok(())
     }
 }
@@ -209,8 +207,9 @@ fn urgency(change: &Change, defined: bool) -> Priority {
 }
 
 async fn work(shared: Arc<Shared>, stop: CancellationToken, recover: bool) -> Ending {
-    if stop.run_until_cancelled(shared.prepare(recover)).await.is_none() {
-        return if recover { Ending::Interrupted } else { Ending::Clean };
+    // Otherwise runs begin with the first page of the list, so that their children are listed meanwhile.
+    if recover && stop.run_until_cancelled(shared.recover()).await.is_none() {
+        return Ending::Interrupted;
     }
     let own_run = Arc::new(Semaphore::new(1));
     let mut runs = JoinSet::new();
