@@ -162,6 +162,12 @@ impl Shared {
         self.kinds[object.kind].stores.iter().any(|store| store.synced().now_or_never() != Some(Ok(())))
     }
 
+    async fn until_listed(&self) {
+        for store in self.kinds.iter().flat_map(|kind| &kind.stores) {
+            let _ = store.synced().await;
+        }
+    }
+
     async fn recover(&self) {
         for attempt in 1.. {
             let Err(error) = self.find_strays().await else { return };
@@ -207,7 +213,6 @@ fn urgency(change: &Change, defined: bool) -> Priority {
 }
 
 async fn work(shared: Arc<Shared>, stop: CancellationToken, recover: bool) -> Ending {
-    // Otherwise runs begin with the first page of the list, so that their children are listed meanwhile.
     if recover && stop.run_until_cancelled(shared.recover()).await.is_none() {
         return Ending::Interrupted;
     }
@@ -242,6 +247,9 @@ async fn work(shared: Arc<Shared>, stop: CancellationToken, recover: bool) -> En
                     drop(permit);
                     exceeded
                 });
+                // The first run opens the caches of children, which then fill side by side with these. More runs
+                // would only delay the watch.
+                stop.run_until_cancelled(shared.until_listed()).await;
                 // Sockets are read before the next run starts, so that a backlog cannot delay an edit's requests.
                 tokio::task::yield_now().await;
             }

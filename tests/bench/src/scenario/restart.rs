@@ -57,18 +57,18 @@ pub async fn cost(session: &mut Session<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Edits one object after another, from the first repair to the last.
+/// Edits one object after another, from the second repair to the last. The first may come during the first list.
 pub async fn latency(session: &mut Session<'_>) -> Result<()> {
     let (repairs, canaries) = stop_and_spoil(session, "latency").await?;
     let start = Instant::now();
     session.operator.start()?;
-    session.operator.during(repairs.until_count(1)).await?;
-    let first_repair = start.elapsed().as_secs_f64();
+    session.operator.during(repairs.until_count(2)).await?;
+    let first_edit = start.elapsed().as_secs_f64();
     let mut times = Vec::new();
     while times.is_empty() || repairs.count() < canaries {
         times.push(session.timed_edit(times.len() + 1, 30).await?);
     }
     session.add_latency(Row::LatencyP99Backlog, &times);
-    session.results.add_beside(Row::LatencyP99Backlog, session.side, "first_repair_s", first_repair);
+    session.results.add_beside(Row::LatencyP99Backlog, session.side, "first_edit_s", first_edit);
     Ok(())
 }
