@@ -238,8 +238,9 @@ async fn work(shared: Arc<Shared>, stop: CancellationToken, recover: bool) -> En
             }
             permit = turn, if runs.len() < concurrency => {
                 let Some((key, memory)) = shared.queue.take() else { continue };
-                let shared = shared.clone();
+                let for_run = shared.clone();
                 runs.spawn(async move {
+                    let shared = for_run;
                     let run = std::panic::AssertUnwindSafe(object::run(&shared, &key, memory)).catch_unwind().await;
                     let retry = || Done { again: Some((Duration::from_secs(60), Priority::Backlog)), ..Done::default() };
                     let (done, exceeded) = run.unwrap_or_else(|_| (retry(), true));
