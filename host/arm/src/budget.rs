@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use pintle_api::requests::RequestCounts;
 use pintle_api::{Error, ErrorKind};
 use reqwest::Method;
 
@@ -18,12 +19,41 @@ const CLASSES: [&str; 3] = ["reads", "deletes", "writes"];
 
 /// One budget for each principal and subscription. It outlives clients, which a new credential replaces.
 #[derive(Default)]
-pub struct Budgets(Mutex<HashMap<(String, String), Arc<Budget>>>);
+pub struct Budgets {
+    each: Mutex<HashMap<(String, String), Arc<Budget>>>,
+    /// All that was sent, by any principal.
+    pub requests: RequestCounts,
+}
+
+/// What a principal has left of one class of calls, in the subscription where it has least.
+#[derive(Debug, PartialEq)]
+pub struct Allowance {
+    pub class: &'static str,
+    pub remaining: f64,
+    /// Until those who were turned away have had their turn.
+    pub wait: Duration,
+}
 
 impl Budgets {
     pub(crate) fn of(&self, client_id: &str, subscription: Option<&str>) -> Arc<Budget> {
         let key = (client_id.to_ascii_lowercase(), subscription.unwrap_or_default().to_owned());
-        self.0.lock().entry(key).or_insert_with(|| Arc::new(Budget::new(Instant::now()))).clone()
+        self.each.lock().entry(key).or_insert_with(|| Arc::new(Budget::new(Instant::now()))).clone()
+    }
+
+    /// Empty before the principal's first call.
+    pub(crate) fn allowances(&self, client_id: &str, now: Instant) -> Vec<Allowance> {
+        let each = self.each.lock();
+        let least = |(index, class): (usize, &'static str)| {
+            let own = each.iter().filter(|((client, _), _)| client.eq_ignore_ascii_case(client_id));
+            let states = own.map(|(_, budget)| {
+                let bucket = &mut budget.0.lock()[index];
+                bucket.refill(now);
+                (bucket.tokens, bucket.promised.max(bucket.paused_until))
+            });
+            let (tokens, free) = states.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)))?;
+            Some(Allowance { class, remaining: tokens.max(0.0), wait: free.saturating_duration_since(now) })
+        };
+        CLASSES.into_iter().enumerate().filter_map(least).collect()
     }
 }
 
@@ -164,6 +194,18 @@ mod tests {
         assert!(budget.take(&Method::GET, now).is_ok());
         assert!(budget.take(&Method::PUT, now + waits[1]).is_ok());
         assert_eq!(budget.borrow(&Method::DELETE, now).ok().unwrap().1, Duration::ZERO);
+    }
+
+    #[test]
+    fn an_allowance_is_that_of_the_principals_emptiest_subscription() {
+        let budgets = Budgets::default();
+        let [_, busy] = ["idle", "busy"].map(|subscription| budgets.of("A", Some(subscription)));
+        let now = Instant::now();
+        (0..203).flat_map(|_| busy.take(&Method::PUT, now)).for_each(|ticket| ticket.spend());
+        let writes = Allowance { class: "writes", remaining: 0.0, wait: Duration::from_millis(300) };
+        let allowances = budgets.allowances("a", now);
+        assert_eq!((allowances[0].remaining, &allowances[2]), (250.0, &writes));
+        assert_eq!(budgets.allowances("b", now), []);
     }
 
     #[test]

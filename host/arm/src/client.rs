@@ -11,7 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::answer::{Answer, Resource, parse_body};
-use crate::budget::{Budgets, Ticket};
+use crate::budget::{Allowance, Budgets, Ticket};
 use crate::extras::Extras;
 use crate::token::{Credential, Tokens};
 
@@ -108,6 +108,15 @@ impl Client {
     /// A bearer token for ARM, which a container registry also takes in exchange for its own.
     pub async fn token(&self) -> Result<String, Error> {
         Ok(self.tokens.get().await?.secret().to_owned())
+    }
+
+    pub fn allowances(&self) -> Vec<Allowance> {
+        self.budgets.allowances(&self.client_id, Instant::now())
+    }
+
+    /// Whether the last sign-in failed, and not long ago.
+    pub fn cannot_sign_in(&self) -> bool {
+        self.tokens.is_failing()
     }
 
     pub async fn get(&self, id: &ArmId, api_version: &str) -> Result<Option<Resource>, Error> {
@@ -286,6 +295,7 @@ impl Client {
         };
         fence()?;
         request.ticket.spend();
+        let tally = self.budgets.requests.begin(request.method.as_str());
         // Asked again at every step, since connecting can outlast the lease.
         let mut sending = std::pin::pin!(builder.send());
         let sent = std::future::poll_fn(|context| match fence() {
@@ -293,6 +303,7 @@ impl Client {
             Err(error) => std::task::Poll::Ready(Err(Failure { error, harmless: false })),
         });
         let mut response = sent.await?;
+        tally.answered(response.status().as_u16());
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             bytes.extend_from_slice(&chunk);

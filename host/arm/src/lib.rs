@@ -42,7 +42,7 @@ mod withheld;
 pub use action::{Action, ActionMethod};
 pub use answer::Resource;
 pub use body::walk;
-pub use budget::Budgets;
+pub use budget::{Allowance, Budgets};
 pub use client::Client;
 pub use extras::{Extras, unfit};
 pub use fault::SCOPE_LOCKED;

@@ -22,6 +22,8 @@ use crate::certificate::Signer;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// Keeps a thousand objects from each asking Entra about the same bad credential.
 const FAILURE_LASTS: Duration = Duration::from_secs(2);
+/// Longer than any retry waits. After that, nothing needs the identity any more.
+const FAILURE_SHOWS: Duration = Duration::from_secs(15 * 60);
 
 /// What proves an identity to Entra.
 #[derive(Clone, PartialEq)]
@@ -79,7 +81,10 @@ impl Tokens {
         }
         let source = self.source.lock().clone();
         let cause = match tokio::time::timeout(TIMEOUT, source.get_token(&[&self.scope], None)).await {
-            Ok(Ok(token)) => return Ok(token.token),
+            Ok(Ok(token)) => {
+                *self.failure.lock() = None;
+                return Ok(token.token);
+            }
             Ok(Err(error)) => error.to_string().replace('\n', " "),
             Err(_) => format!("no answer in {TIMEOUT:?}"),
         };
@@ -88,6 +93,10 @@ impl Tokens {
         let error = Error::new(ErrorKind::Unavailable, "SignInFailed", message);
         *self.failure.lock() = Some((Instant::now(), error.clone()));
         Err(error)
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.failure.lock().as_ref().is_some_and(|(at, _)| at.elapsed() < FAILURE_SHOWS)
     }
 
     /// A credential's cache cannot be emptied, so this replaces the credential.

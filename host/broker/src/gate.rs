@@ -8,6 +8,7 @@ use pintle_api::status::Child;
 use pintle_api::{Call, Error, ErrorKind, Need, Reply, json};
 use tokio::sync::Mutex;
 
+use crate::counts::Interface;
 use crate::kube::prune;
 use crate::run::{MAX_MESSAGE_BYTES, Run};
 use crate::{Effects, Principal, Subject, azure, http, kube, secrets};
@@ -32,7 +33,9 @@ impl pintle_sandbox::Broker for Gate {
             Call::Kube(KubeCall::Apply(_) | KubeCall::CreateOnce(_) | KubeCall::Retain(_))
                 | Call::Secrets(SecretCall::Write(_) | SecretCall::Copy { .. } | SecretCall::Generate { .. })
         );
+        let interface = Interface::of(&call);
         let result = pass(run, call).await;
+        run.principal.calls.add(interface, &result);
         run.incomplete |= wants_child && result.is_err();
         note_denial(run, result)
     }

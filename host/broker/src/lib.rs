@@ -9,6 +9,7 @@
 
 mod azure;
 mod caches;
+mod counts;
 pub mod definitions;
 pub mod events;
 mod gate;
@@ -23,6 +24,7 @@ mod vault;
 use std::sync::Arc;
 
 pub use azure::Azure;
+pub use counts::CallCounts;
 pub use gate::Gate;
 pub use kube::prune::find_children;
 use pintle_api::azure::Endpoints;

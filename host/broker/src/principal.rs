@@ -10,8 +10,8 @@ use pintle_api::{Error, Manifest, Place, Policy, names};
 use pintle_cluster::{Client, Fence, Object, ObjectKey, Resource, Store, Wake, Written};
 use tokio::time::Instant;
 
-use crate::Broker;
 use crate::caches::Caches;
+use crate::{Broker, CallCounts};
 
 /// Past a run's first requests, all runs of a plugin share 200 requests a second.
 const REQUEST_GAP: Duration = Duration::from_millis(5);
@@ -44,6 +44,7 @@ pub struct Principal {
     /// Acts as the plugin's ServiceAccount, behind `fence`.
     pub client: Client,
     pub fence: Fence,
+    pub calls: CallCounts,
     pub(crate) policy: Policy,
     pub(crate) azure_secrets: Vec<AzureSecrets>,
     pub(crate) caches: Caches,
@@ -75,6 +76,7 @@ impl Principal {
             digest: digest.to_owned(),
             kinds: rules.collect(),
             cleanup: manifest.cleanup,
+            calls: CallCounts::default(),
             policy: Policy::new(manifest, kinds, spec, &broker.namespace),
             azure_secrets: manifest.azure_secrets.clone(),
             caches: Caches::new(client.clone(), name, kinds, queue),

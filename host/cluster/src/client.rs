@@ -8,6 +8,7 @@ use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{HeaderValue, Method, Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
+use pintle_api::requests::RequestCounts;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tower::BoxError;
@@ -84,6 +85,11 @@ impl Client {
     #[must_use]
     pub fn fenced(&self, fence: &Fence) -> Self {
         Self { fence: Some(fence.clone()), ..self.clone() }
+    }
+
+    /// Those of every client that shares this one's connections.
+    pub fn requests(&self) -> &RequestCounts {
+        &self.transport.requests
     }
 
     pub async fn get(&self, target: &Target) -> Result<Option<Object>, ApiError> {

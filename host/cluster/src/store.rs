@@ -70,6 +70,10 @@ impl Store {
         self.shared.contents.read().objects.values().map(|entry| entry.object.unpack()).collect()
     }
 
+    pub fn count(&self) -> usize {
+        self.shared.contents.read().objects.len()
+    }
+
     /// Takes in the answer to a write, or to a live read, ahead of the watch.
     pub fn observe(&self, written: &Written) {
         let meta = written.object().meta();

@@ -13,6 +13,7 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
 use kube::client::middleware::{AuthLayer, BaseUriLayer};
 use parking_lot::Mutex;
+use pintle_api::requests::RequestCounts;
 use rustls::pki_types::ServerName;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
@@ -43,6 +44,7 @@ pub(crate) struct Transport {
     base_uri: BaseUriLayer,
     auth: Option<AuthLayer>,
     lanes: Mutex<Vec<Arc<Lane>>>,
+    pub requests: RequestCounts,
 }
 
 impl Transport {
@@ -53,6 +55,7 @@ impl Transport {
             base_uri: config.base_uri_layer(),
             auth: config.auth_layer()?,
             lanes: Mutex::default(),
+            requests: RequestCounts::default(),
         })
     }
 
@@ -63,8 +66,10 @@ impl Transport {
         fence: Option<&Fence>,
     ) -> Result<(Response<Incoming>, Arc<Lane>), ApiError> {
         let lane = self.free_lane(fence)?;
+        let tally = self.requests.begin(request.method().as_str());
         let response =
             lane.service.clone().oneshot(request).await.map_err(|error| ApiError::unreachable(&*error))?;
+        tally.answered(response.status().as_u16());
         Ok((response, lane))
     }
 

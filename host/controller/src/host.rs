@@ -11,6 +11,8 @@ use pintle_sandbox::Sandbox;
 use tokio::sync::Semaphore;
 
 use crate::Args;
+use crate::monitor::Monitor;
+use crate::traces::Tracer;
 
 /// Runs that all plugins share. Each has one more of its own, so that none can be locked out.
 const SHARED_RUNS: usize = 64;
@@ -23,10 +25,11 @@ pub struct Host {
     /// In PEM. Unless it is empty, every plugin needs a signature by one of these.
     pub required_keys: Vec<String>,
     pub shared_runs: Arc<Semaphore>,
+    pub monitor: Monitor,
 }
 
 impl Host {
-    pub fn new(args: &Args, config: &kube::Config) -> Result<Arc<Self>> {
+    pub fn new(args: &Args, config: &kube::Config, tracer: Option<Tracer>) -> Result<Arc<Self>> {
         let client =
             Client::new(config).map_err(|error| anyhow!("cannot use the cluster's credentials: {error}"))?;
         let read_key = |path| {
@@ -48,6 +51,7 @@ impl Host {
             artifacts: pintle_oci::Cache::new(args.cache_dir.join("artifacts")),
             resync: args.resync,
             shared_runs: Arc::new(Semaphore::new(SHARED_RUNS)),
+            monitor: Monitor::new(config, tracer),
         }))
     }
 }

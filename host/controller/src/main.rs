@@ -4,13 +4,17 @@
 //! replica: holds a Lease and decides which plugins run here
 //!   plugin: pulls, checks, starts and replaces one plugin, and queues its objects
 //!     object: runs one object in the sandbox, and writes down the outcome
+//! monitor, traces: show all three from outside
 //! ```
 
 mod host;
+mod monitor;
 mod object;
 mod plugin;
 mod replica;
+mod traces;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -45,6 +49,9 @@ struct Args {
     /// Where to find Azure for every AzureIdentity without `endpoints`, shaped like that field
     #[arg(long, env = "PINTLE_AZURE_ENDPOINTS", value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Endpoints>(text))]
     azure_endpoints: Option<Endpoints>,
+    /// Serve /healthz, /readyz and /metrics here, such as 0.0.0.0:8080
+    #[arg(long, env = "PINTLE_LISTEN", value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -90,9 +97,19 @@ fn run(args: Args) -> Result<()> {
                 _ = interrupt.recv() => {}
             }
         };
+        let exporter = traces::Settings::read(|name| std::env::var(name).ok())?;
+        let exporter = exporter.map(traces::Exporter::start).transpose()?;
         let config =
             kube::Config::infer().await.context("cannot find a cluster; run in a pod or set KUBECONFIG")?;
-        replica::run(host::Host::new(&args, &config)?, shutdown).await
+        let host = host::Host::new(&args, &config, exporter.as_ref().map(|it| it.tracer.clone()))?;
+        if let Some(address) = args.listen {
+            monitor::server::start(address, host.clone()).await?;
+        }
+        let outcome = replica::run(host, shutdown).await;
+        if let Some(exporter) = exporter {
+            exporter.flush().await;
+        }
+        outcome
     });
     runtime.shutdown_background();
     outcome

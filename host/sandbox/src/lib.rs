@@ -64,6 +64,8 @@ pub struct Report {
     pub result: Result<Outcome, Error>,
     /// The run hit its limit of memory, CPU time, wall time or calls.
     pub exceeded: bool,
+    /// It ended with a trap, and not by returning or at a limit.
+    pub trapped: bool,
     /// Its stdout and stderr, with no control characters but newlines and tabs.
     pub log: String,
     /// Spent in the instance. The broker's time is not counted.

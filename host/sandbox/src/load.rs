@@ -81,6 +81,12 @@ impl Sandbox {
         Ok(Program(linked))
     }
 
+    /// How many slots of the pool are in use, and how many it has.
+    pub fn slots(&self) -> (usize, usize) {
+        let all = engine::SLOTS as usize;
+        (all - self.slots.available_permits(), all)
+    }
+
     fn live_entry(&self, key: &str) -> Live {
         let mut all = self.live.lock();
         let is_running = |live: &Live| live.try_lock().is_ok_and(|linked| linked.strong_count() > 0);

@@ -46,6 +46,7 @@ impl Program {
 
         // Ticks alone would not end a guest that sleeps, nor this timeout alone one that spins.
         let ended = tokio::time::timeout(limits.timeout, drive(guest, &shared, limits, &*broker)).await;
+        let returned = matches!(ended, Ok(Ok(_)));
         let (result, exceeded) = match ended.unwrap_or_else(|_| Err(Exceeded::Timeout.into())) {
             Ok(returned) => (outcome::accept(returned), false),
             Err(error) => match error.downcast_ref::<Exceeded>() {
@@ -55,7 +56,7 @@ impl Program {
         };
         *used.lock() = Some(Instant::now());
         let cpu = *shared.cpu.lock();
-        Report { result, exceeded, log: shared.log.text(), cpu }
+        Report { result, exceeded, trapped: !returned && !exceeded, log: shared.log.text(), cpu }
     }
 
     /// If no run has ended for `idle`, leaves the code to the page cache, where the kernel may reclaim it first.

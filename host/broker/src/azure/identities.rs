@@ -54,7 +54,7 @@ pub(super) struct Identities {
     secrets: OnceLock<Store>,
     namespaces: OnceLock<Store>,
     pub clients: Mutex<HashMap<String, (Revision, Arc<pintle_arm::Client>)>>,
-    budgets: Arc<Budgets>,
+    pub budgets: Arc<Budgets>,
 }
 
 fn resource() -> Arc<Resource> {

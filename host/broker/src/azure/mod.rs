@@ -26,6 +26,7 @@ mod turns;
 use std::sync::Arc;
 
 use pintle_api::azure::{ArmId, Endpoints};
+use pintle_api::requests::RequestCounts;
 use pintle_api::{Error, Need, Reply};
 use pintle_cluster::Client;
 
@@ -76,6 +77,16 @@ impl Azure {
             Arc::new(Self { identities, claims: Claims::new(host, namespace), lists, turns, registrations });
         tokio::spawn(keeper::run(azure.clone()));
         azure
+    }
+
+    pub fn requests(&self) -> &RequestCounts {
+        &self.identities.budgets.requests
+    }
+
+    /// The identities that have been used here, by name.
+    pub fn clients(&self) -> Vec<(String, Arc<pintle_arm::Client>)> {
+        let clients = self.identities.clients.lock();
+        clients.iter().map(|(name, (_, client))| (name.clone(), client.clone())).collect()
     }
 
     /// For a `Plugin` whose `pullIdentity` is `identity`.

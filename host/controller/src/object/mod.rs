@@ -15,15 +15,16 @@ use pintle_broker::{Gate, KindRules, Subject};
 use pintle_cluster::{
     ApiError, Dependency, Meta, Object, ObjectKey, Patch, Target, Waker, Written, split_key,
 };
-use pintle_sandbox::{Entry, Input};
+use pintle_sandbox::{Broker, Entry, Input};
 use serde_json::Value;
 
 use self::status::Status;
 pub use self::status::{observed_generation, replace_status};
 pub use self::verdict::Backoff;
 use self::verdict::{AFTER_FAILURE, Circumstances, Verdict};
-use crate::plugin::queue::{Done, Priority};
+use crate::plugin::queue::{Done, Priority, Trouble};
 use crate::plugin::runner::Shared;
+use crate::traces::RunSpan;
 
 const AFTER_WATCH_FAILURE: Duration = Duration::from_secs(30);
 
@@ -75,7 +76,8 @@ pub async fn run(shared: &Shared, key: &ObjectKey, memory: Memory) -> (Done, boo
         return (Done { memory, ..Done::default() }, false);
     };
     let done = Done { memory, ..Done::default() };
-    let mut visit = Visit { shared, key, kind, target, object, done, exceeded: false };
+    let span = RunSpan::start(shared, &target);
+    let mut visit = Visit { shared, key, kind, target, object, done, exceeded: false, span };
     if let Err(error) = visit.attend().await {
         // The usual cause is an edit or a deletion during the run, which the watch is about to report.
         if !matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound) {
@@ -90,6 +92,10 @@ pub async fn run(shared: &Shared, key: &ObjectKey, memory: Memory) -> (Done, boo
             AFTER_FAILURE.delay(visit.done.memory.attempts).max(error.retry_after.unwrap_or_default());
         visit.done.memory.attempts += 1;
         visit.done.again = Some((delay, Priority::Change));
+        visit.done.trouble = Some(Trouble::Failed);
+    }
+    if let Some(span) = visit.span {
+        span.end(visit.done.trouble);
     }
     (visit.done, visit.exceeded)
 }
@@ -103,6 +109,7 @@ struct Visit<'a> {
     object: Object,
     done: Done,
     exceeded: bool,
+    span: Option<RunSpan>,
 }
 
 /// What is to happen to the object.
@@ -139,6 +146,7 @@ impl Visit<'_> {
         }
         if is_set(names::PAUSED) && !abandoned {
             self.done.memory = Memory { unsaved: self.done.memory.unsaved.take(), ..Memory::default() };
+            self.done.trouble = Some(Trouble::Paused);
             return self.record_pause().await;
         }
         if course == Course::Reconcile && principal.cleanup && !has_finalizer {
@@ -165,6 +173,7 @@ impl Visit<'_> {
         self.done.memory.dependencies = std::mem::take(&mut effects.dependencies);
         self.done.memory.dependencies.shrink_to_fit();
 
+        self.done.trouble = Trouble::of(verdict.outcome.state);
         let leaving = course != Course::Reconcile;
         if leaving && verdict.is_ready() {
             return self.let_go(&effects).await;
@@ -219,7 +228,12 @@ impl Visit<'_> {
             object: self.object.json.clone(),
             context: shared.kinds[self.key.kind].context.clone(),
         };
-        let report = shared.program.run(input, &shared.limits, gate.clone()).await;
+        let broker: Arc<dyn Broker> = match &mut self.span {
+            Some(span) => span.around(entry, gate.clone()),
+            None => gate.clone(),
+        };
+        let report = shared.program.run(input, &shared.limits, broker).await;
+        shared.sandbox_counts.add(&report);
         let (plugin, object) = (&shared.principal.name, &self.target);
         if !report.log.is_empty() {
             tracing::info!(target: "guest", plugin, object = object.to_string(), output = report.log);

@@ -12,7 +12,7 @@ use pintle_cluster::ApiError;
 use super::status::{Status, replace_status};
 use super::verdict::{Verdict, add_next_try};
 use super::{Visit, is_edit, marks};
-use crate::plugin::queue::Priority;
+use crate::plugin::queue::{Priority, Trouble};
 
 impl Visit<'_> {
     pub(super) async fn record_pause(&mut self) -> Result<(), Error> {
@@ -88,6 +88,7 @@ impl Visit<'_> {
             }
             Err(error) => error.message,
         };
+        self.done.trouble = Some(Trouble::Stalled);
         let message = format!("the plugin's status was refused; correct the plugin or its CRD: {refusal}");
         let status = stored.under(host_part(&Outcome::new(State::Stalled, "InvalidStatus", message)), stored);
         self.write_status(&status, stored).await?;

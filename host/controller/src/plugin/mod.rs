@@ -47,6 +47,7 @@ pub struct Lifecycle {
     plugin: watch::Sender<Option<Object>>,
     stop: CancellationToken,
     task: AbortOnDropHandle<Ending>,
+    _held: Arc<()>,
 }
 
 impl Lifecycle {
@@ -75,7 +76,8 @@ impl Lifecycle {
             ended.notify_one();
             if keeper.recover { Ending::Interrupted } else { Ending::Clean }
         });
-        Self { plugin: sender, stop, task: AbortOnDropHandle::new(task) }
+        let held = host.monitor.held.enter(&plugin.meta().name, ());
+        Self { plugin: sender, stop, task: AbortOnDropHandle::new(task), _held: held }
     }
 
     /// `None` means that the `Plugin` was deleted.

@@ -1,5 +1,7 @@
 //! The objects of one plugin that have to run, and when. An object at rest has no entry here unless it
-//! depends on something other than its children.
+//! is not ready, or depends on something other than its children.
+
+mod census;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -9,6 +11,8 @@ use pintle_cluster::{ObjectKey, Wake};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use self::census::Totals;
+pub use self::census::{Census, Results, Trouble};
 use crate::object::Memory;
 
 /// Every so many runs go to the oldest entry whatever its priority, so that the backlog always moves.
@@ -36,6 +40,7 @@ pub struct Done {
     pub memory: Memory,
     pub again: Option<(Duration, Priority)>,
     pub wrote: bool,
+    pub trouble: Option<Trouble>,
     /// The versions of its own writes that must not wake it.
     pub quiet_writes: Vec<u64>,
     /// Those that may, though never as edits.
@@ -56,11 +61,15 @@ struct State {
     timers: BTreeSet<(Instant, ObjectKey)>,
     arrivals: u64,
     taken: u64,
+    totals: Totals,
 }
 
 #[derive(Default)]
 struct Item {
     phase: Phase,
+    /// When it was queued, or when its run began.
+    since: Option<Instant>,
+    trouble: Option<Trouble>,
     timer: Option<(Instant, Priority)>,
     memory: Memory,
     /// How many runs in a row have written, and when the last one ended.
@@ -79,6 +88,10 @@ enum Phase {
 }
 
 impl Item {
+    fn age(&self, now: Instant) -> Duration {
+        self.since.map_or(Duration::ZERO, |since| now - since)
+    }
+
     fn brake(&self) -> Option<Instant> {
         let (runs, last) = self.streak?;
         let hardness = runs.checked_sub(FREE_STREAK)?.min(16);
@@ -135,6 +148,9 @@ impl Queue {
         let item = state.items.get_mut(&object)?;
         item.memory.is_routine = matches!(item.phase, Phase::Ready(Priority::Backlog, _));
         item.phase = Phase::Running(Vec::new());
+        let now = Instant::now();
+        state.totals.waited.observe(item.age(now).as_secs_f64());
+        item.since = Some(now);
         let memory = std::mem::take(&mut item.memory);
         if let Some((due, _)) = item.timer.take() {
             state.timers.remove(&(due, object.clone()));
@@ -147,7 +163,8 @@ impl Queue {
         let state = &mut *self.state.lock();
         let Some(item) = state.items.get_mut(object) else { return };
         let Phase::Running(wakes) = std::mem::take(&mut item.phase) else { return };
-        item.memory = done.memory;
+        state.totals.count_run(&done, item.age(now));
+        (item.memory, item.trouble) = (done.memory, done.trouble);
         if done.wrote {
             let runs = item.streak.map_or(0, |(runs, _)| runs);
             item.streak = Some((runs.saturating_add(1), now));
@@ -191,7 +208,11 @@ impl Queue {
 }
 
 fn is_at_rest(item: &Item, now: Instant) -> bool {
-    matches!(item.phase, Phase::Idle) && item.timer.is_none() && item.memory.is_empty() && item.is_calm(now)
+    matches!(item.phase, Phase::Idle)
+        && item.timer.is_none()
+        && item.trouble.is_none()
+        && item.memory.is_empty()
+        && item.is_calm(now)
 }
 
 impl State {
@@ -221,6 +242,9 @@ impl State {
                     std::mem::replace(&mut item.phase, Phase::Ready(priority, self.arrivals))
                 {
                     self.ready[queued as usize].remove(&place);
+                } else {
+                    item.since = Some(now);
+                    self.totals.adds += 1;
                 }
                 self.ready[priority as usize].insert(self.arrivals, object.clone());
             }

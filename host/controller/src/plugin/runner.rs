@@ -11,7 +11,7 @@ use pintle_api::plugin::{Limits, PluginSpec};
 use pintle_api::selector::Selector;
 use pintle_api::status::Child;
 use pintle_api::{Error, names};
-use pintle_broker::{Principal, Setup};
+use pintle_broker::{KindRules, Principal, Setup};
 use pintle_cluster::{Change, Collection, Fence, Object, ObjectKey, Resource, Store, Wake};
 use pintle_sandbox::Program;
 use serde_json::json;
@@ -22,8 +22,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Ending;
 use super::load::Loaded;
-use super::queue::{Done, Priority, Queue};
+use super::queue::{Done, Priority, Queue, Trouble};
 use crate::host::Host;
+use crate::monitor::SandboxCounts;
 use crate::object;
 
 /// How long runs get to end by themselves when the plugin stops.
@@ -52,6 +53,7 @@ pub struct Shared {
     pub queue: Arc<Queue>,
     /// Children that an interrupted run made and no inventory has, by the UID of their owner.
     pub strays: Mutex<HashMap<String, Vec<Child>>>,
+    pub sandbox_counts: SandboxCounts,
 }
 
 pub struct Watched {
@@ -121,7 +123,7 @@ impl Runner {
             }
         };
         let kinds = kinds.iter().enumerate().map(watch).collect();
-        let shared = Arc::new(Shared {
+        let shared = Shared {
             host: host.clone(),
             principal,
             program,
@@ -129,7 +131,9 @@ impl Runner {
             kinds,
             queue,
             strays: Mutex::default(),
-        });
+            sandbox_counts: SandboxCounts::default(),
+        };
+        let shared = host.monitor.running.enter(name, shared);
         let stop = CancellationToken::new();
         let task = AbortOnDropHandle::new(tokio::spawn(work(shared.clone(), stop.clone(), recover)));
         Ok(Self { shared, stop, task })
@@ -155,6 +159,16 @@ impl Shared {
     pub fn find(&self, object: &ObjectKey) -> Option<Object> {
         let stores = &self.kinds[object.kind].stores;
         stores.iter().filter_map(|store| store.get(&object.key)).max_by_key(|object| object.version)
+    }
+
+    /// Those that match their kind's selector.
+    pub fn object_count(&self) -> usize {
+        let count = |(kind, rules): (&Watched, &KindRules)| {
+            let selected =
+                kind.stores.iter().filter(|store| store.collection.selector == rules.info.selector);
+            selected.map(|store| store.count()).sum::<usize>()
+        };
+        self.kinds.iter().zip(&self.principal.kinds).map(count).sum()
     }
 
     /// Whether an object that [`Shared::find`] does not find may only have been dropped from the cache.
@@ -242,7 +256,8 @@ async fn work(shared: Arc<Shared>, stop: CancellationToken, recover: bool) -> En
                 runs.spawn(async move {
                     let shared = for_run;
                     let run = std::panic::AssertUnwindSafe(object::run(&shared, &key, memory)).catch_unwind().await;
-                    let retry = || Done { again: Some((Duration::from_secs(60), Priority::Backlog)), ..Done::default() };
+                    let again = Some((Duration::from_secs(60), Priority::Backlog));
+                    let retry = || Done { again, trouble: Some(Trouble::Failed), ..Done::default() };
                     let (done, exceeded) = run.unwrap_or_else(|_| (retry(), true));
                     shared.queue.finish(&key, done);
                     drop(permit);

@@ -36,7 +36,7 @@ const LEAVE_WITHIN: Duration = Duration::from_secs(10);
 
 struct Replica {
     host: Arc<Host>,
-    plugins: Store,
+    plugins: Arc<Store>,
     leases: Store,
     sightings: Sightings,
     changed: Arc<Notify>,
@@ -74,6 +74,7 @@ pub async fn run(host: Arc<Host>, shutdown: impl Future<Output = ()>) -> anyhow:
     }
 
     tracing::info!("handing over");
+    replica.host.monitor.serving.lock().take();
     let term = terms.borrow().clone();
     let leave = async {
         replica.running.values().for_each(Lifecycle::stop);
@@ -101,6 +102,7 @@ impl Replica {
             Store::start(client.clone(), Collection::new(plugin::resource(), None, ""), move |_| {
                 notify.notify_one()
             });
+        let plugins = host.monitor.plugins.get_or_init(|| Arc::new(plugins)).clone();
         let notify = changed.clone();
         let leases = Store::start(client.clone(), Collection::new(leases(), namespace, ""), move |_| {
             notify.notify_one();
@@ -135,7 +137,12 @@ impl Replica {
         }
         let Some(term) = term else { return true };
         self.term = term.number;
-        match timeout(REQUEST_TIMEOUT, self.divide(&term, leaving)).await {
+        let divided = timeout(REQUEST_TIMEOUT, self.divide(&term, leaving)).await;
+        if !matches!(&divided, Ok(Err(error)) if error.kind == pintle_api::ErrorKind::Conflict) {
+            let is_serving = !leaving && matches!(divided, Ok(Ok(_)));
+            *self.host.monitor.serving.lock() = is_serving.then(|| term.fence.clone());
+        }
+        match divided {
             Ok(Ok(idle)) => return idle,
             Ok(Err(error)) if error.kind == pintle_api::ErrorKind::Conflict => {}
             Ok(Err(error)) => {
