@@ -3,12 +3,14 @@
 //! They use the binaries and plugins that `cargo xtask plugins` builds. Everything here panics on failure.
 
 mod cluster;
+mod monitor;
 mod objects;
 mod plugin;
 pub mod proxy;
 mod wait;
 
 pub use cluster::{Cluster, Output, host_options, memory_of};
+pub use monitor::{Collector, fetch, listen_address};
 pub use objects::{condition, config_map, object, probe, secret};
 pub use plugin::{Build, built};
 pub use wait::{eventually, settle};

@@ -6,6 +6,7 @@ mod dependencies;
 mod dev;
 mod existing_kinds;
 mod lifecycle;
+mod monitoring;
 mod reporting;
 mod sandbox;
 

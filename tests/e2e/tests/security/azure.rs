@@ -1,13 +1,13 @@
 //! Two tenants, and a secret that Azure repeats.
 
-use pintle_e2e::{Build, Cluster, eventually, object, secret};
+use pintle_e2e::{Build, Cluster, Collector, eventually, object, secret};
 use pintle_emulator::Credential;
 use pintle_stack::NAMESPACE;
 use serde_json::{Value, json};
 
 use crate::{
-    arm, assert_fails, assert_pass, assert_unseen, attempt, attempts, core_rule, grant, group_id, prober,
-    scan_for,
+    arm, assert_fails, assert_pass, assert_unmonitored, assert_unseen, attempt, attempts, core_rule, grant,
+    group_id, prober, scan_for,
 };
 
 const POLICY: &str = "serviceoperator.azure.com/reconcile-policy";
@@ -133,7 +133,8 @@ async fn shop_tries_everything(cluster: &Cluster, why: &str) {
 
 #[tokio::test]
 async fn a_secret_that_azure_repeats_reaches_no_guest_status_event_claim_or_log() {
-    let cluster = Cluster::start().await;
+    let collector = Collector::start().await;
+    let cluster = collector.cluster(&[]).await;
     let places = json!([{"type": "Microsoft.Sql/servers", "at": ["/properties/administratorLoginPassword", "/tags/*"]}]);
     let grants = json!({"azure": [{"actions": ["*"]}], "kubernetes": [core_rule(&["secrets"], &["get", "list", "watch"])]});
     grant(&cluster, &prober().with(json!({"azureSecrets": places})), grants).await;
@@ -188,6 +189,7 @@ async fn a_secret_that_azure_repeats_reaches_no_guest_status_event_claim_or_log(
     assert_fails(&later[3], "invalid", "[secret] is weak");
     assert_eq!(later[4]["ok"], 0);
     assert_unseen(&cluster, MARKER).await;
+    assert_unmonitored(&cluster, &collector, "azure.ensure", MARKER).await;
 }
 
 /// Unlike [`attempts`], it waits for long operations.

@@ -9,9 +9,10 @@ mod roles;
 mod secrets;
 mod supply_chain;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pintle_api::plugin::PluginSpec;
 use pintle_api::{Manifest, rbac};
-use pintle_e2e::{Build, Cluster, object, probe};
+use pintle_e2e::{Build, Cluster, Collector, fetch, object, probe};
 use pintle_emulator::SUBSCRIPTION_ID;
 use pintle_stack::{Host, NAMESPACE};
 use serde_json::{Value, json};
@@ -117,4 +118,20 @@ async fn assert_unseen(cluster: &Cluster, marker: &str) {
         places.extend(cluster.list(version, kind, "").await.iter().map(Value::to_string));
     }
     assert_eq!(places.iter().flat_map(|place| place.lines()).find(|line| line.contains(marker)), None);
+}
+
+/// Ends the host, and fails if `marker` is in its metrics or in its traces, which must have a span of `call`.
+async fn assert_unmonitored(cluster: &Cluster, collector: &Collector, call: &str, marker: &str) {
+    let host = cluster.host().unwrap();
+    let page = fetch(host, "/metrics").await.1;
+    host.terminate().await.unwrap();
+    assert!(collector.spans().iter().any(|span| span["name"] == call));
+    assert!(page.contains("pintle_gate_calls_total") && page.contains("pintle_dropped_spans_total 0"));
+    // A reason keeps only the letters and digits of its text.
+    let letters = |text: &str| text.replace(|letter: char| !letter.is_ascii_alphanumeric(), "");
+    for place in [page, format!("{:?}", collector.requests())] {
+        for form in [marker.to_owned(), BASE64_STANDARD.encode(marker)] {
+            assert!(!letters(&place).contains(&letters(&form)), "{place}");
+        }
+    }
 }

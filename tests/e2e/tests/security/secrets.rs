@@ -1,12 +1,12 @@
 //! Secret handles.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pintle_e2e::{Cluster, config_map, eventually, object, secret};
+use pintle_e2e::{Cluster, Collector, config_map, eventually, object, secret};
 use serde_json::{Value, json};
 
 use crate::{
-    assert_fails, assert_pass, assert_unseen, attempt, attempts, audited, core_rule, grant, prober,
-    results_of, scan_for, with,
+    assert_fails, assert_pass, assert_unmonitored, assert_unseen, attempt, attempts, audited, core_rule,
+    grant, prober, results_of, scan_for, with,
 };
 
 const MARKER: &str = "Zmarker-5e1c9a";
@@ -30,7 +30,8 @@ async fn stored(cluster: &Cluster, name: &str, key: &str) -> String {
 
 #[tokio::test]
 async fn a_run_uses_only_secrets_that_it_owns_or_names_and_never_sees_them() {
-    let (cluster, mut build) = (Cluster::start().await, prober());
+    let collector = Collector::start().await;
+    let (cluster, mut build) = (collector.cluster(&[]).await, prober());
     let kind = &mut build.manifest["kinds"][0];
     kind["secretRefs"] = json!(["/spec/secret", "/status/secret"]);
     kind["refersTo"] =
@@ -58,6 +59,12 @@ async fn a_run_uses_only_secrets_that_it_owns_or_names_and_never_sees_them() {
             .len(),
         1
     );
+
+    // A plugin that knows the value can put it into its own status, and no further.
+    let named = json!({"do": "kube.get", "apiVersion": "v1", "kind": MARKER, "name": MARKER});
+    let told = json!({"do": "outcome", "state": "stalled", "reason": MARKER, "message": MARKER});
+    cluster.until_condition(&cluster.apply(&attempts("teller", &[named, told])).await, "Stalled").await;
+    assert_unmonitored(&cluster, &collector, "secrets.reveal", MARKER).await;
 }
 
 async fn only_what_is_named_opens(cluster: &Cluster) {
