@@ -214,6 +214,8 @@ spec:
                 format: int64
                 type: integer
             type: object
+            default:
+              observedGeneration: -1
         required:
         - spec
         title: AzureIdentity

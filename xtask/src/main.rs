@@ -1,13 +1,14 @@
 //! Build tasks: `cargo xtask TASK`.
 
 mod demo;
+mod dist;
 mod project;
 mod runner;
 
+use std::env;
 use std::process::{Command, ExitCode};
-use std::{env, fs};
 
-use project::{FIRST_PARTY, GUEST_MANIFEST, GUEST_TARGET, Project};
+use project::{CHART, FIRST_PARTY, GUEST_MANIFEST, GUEST_TARGET, HELM, Project};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -16,14 +17,15 @@ Usage: cargo xtask TASK
 
   demo [--keep]    Run the examples on the local stack; --keep leaves them and the stack up
   test [ARG]...    Build everything and run the tests; the arguments go to `cargo test`
-  lint             Check formatting, and run clippy, go vet and ruff
+  lint             Check formatting, and run clippy, go vet, ruff, helm lint and actionlint
   plugins          Build the binaries, and every plugin into target/plugins
-  dist             Make a release build in dist/
+  dist             Make a release in dist/: binaries, plugins, image and chart
   bench [ARG]...   Measure the release build against controller-runtime; see `bench --help`";
 
 const RELEASE_BUILD: [&str; 7] =
     ["build", "--release", "--locked", "--package", "pintle", "--package", "pintle-host"];
 
+const ACTIONLINT: &str = "actionlint==1.7.12";
 const RUFF: &str = "ruff==0.16.9";
 /// Where ruff looks for Python.
 const PYTHON_FOLDERS: &[&str] = &["dev/emulator"];
@@ -39,7 +41,7 @@ fn main() -> ExitCode {
         ["test", ref rest @ ..] => Project::open().and_then(|project| test(&project, rest)),
         ["lint"] => Project::open().and_then(|project| lint(&project)),
         ["plugins"] => Project::open().and_then(|project| plugins(&project)),
-        ["dist"] => Project::open().and_then(|project| dist(&project)),
+        ["dist"] => Project::open().and_then(|project| dist::build(&project)),
         ["bench", ref rest @ ..] => Project::open().and_then(|project| bench(&project, rest)),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
@@ -92,6 +94,13 @@ fn lint(project: &Project) -> Result {
         lint_go(project),
         ruff(project, &["format", "--check"]),
         ruff(project, &["check"]),
+        tool(
+            project,
+            HELM,
+            &["helm", "lint", "--strict", CHART, "--values=charts/pintle/ci/all-values.yaml"],
+        ),
+        // Without the linters that it would pick up from PATH, so that all machines agree.
+        tool(project, ACTIONLINT, &["actionlint", "-shellcheck=", "-pyflakes="]),
     ];
     checks.into_iter().collect()
 }
@@ -103,8 +112,13 @@ fn lint_go(project: &Project) -> Result {
 }
 
 fn ruff(project: &Project, args: &[&str]) -> Result {
+    tool(project, RUFF, &[&["ruff"], args, PYTHON_FOLDERS].concat())
+}
+
+/// Runs a program of a conda-forge package.
+fn tool(project: &Project, package: &str, words: &[&str]) -> Result {
     let mut command = Command::new(project.build_binaries()?.with_file_name("pintle-tools"));
-    runner::run(command.current_dir(&project.root).args([RUFF, "ruff"]).args(args).args(PYTHON_FOLDERS))
+    runner::run(command.current_dir(&project.root).arg(package).args(words))
 }
 
 fn bench(project: &Project, args: &[&str]) -> Result {
@@ -115,20 +129,4 @@ fn bench(project: &Project, args: &[&str]) -> Result {
             .map(|folder| project.root.join(folder));
     project.build_plugins(&release.join("pintle"), &folders, &project.plugins_dir())?;
     runner::run(Command::new(release.join("pintle-bench")).args(args))
-}
-
-fn dist(project: &Project) -> Result {
-    project.cargo(&RELEASE_BUILD)?;
-    let dist = project.root.join("dist");
-    if dist.exists() {
-        fs::remove_dir_all(&dist)?;
-    }
-    fs::create_dir_all(dist.join("bin"))?;
-    for binary in ["pintle", "pintle-host"] {
-        fs::copy(project.target.join("release").join(binary), dist.join("bin").join(binary))?;
-    }
-    let folders = project.plugin_folders(&[FIRST_PARTY])?;
-    project.build_plugins(&dist.join("bin/pintle"), &folders, &dist.join("plugins"))?;
-    eprintln!("The release is in {}", dist.display());
-    Ok(())
 }

@@ -8,6 +8,8 @@ use std::{env, fs};
 use crate::Result;
 use crate::runner::{read, run};
 
+pub const CHART: &str = "charts/pintle";
+pub const HELM: &str = "kubernetes-helm==4.2.0";
 pub const FIRST_PARTY: &str = "plugins";
 pub const GUEST_MANIFEST: &str = "plugins/Cargo.toml";
 pub const GUEST_TARGET: &str = "wasm32-wasip2";

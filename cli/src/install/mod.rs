@@ -30,7 +30,10 @@ const DEFAULT_TIMEOUT: &str = "5m";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
+    /// The account, roles and Plugin, for kubectl, Kustomize, Flux or Argo CD
     Yaml,
+    /// An entry for the values of the Helm chart
+    Values,
 }
 
 #[derive(clap::Args)]
@@ -50,7 +53,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     grants: Option<PathBuf>,
 
-    /// Only print the objects, for GitOps; needs no cluster
+    /// Only print, for GitOps or Helm; needs no cluster
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
 
@@ -95,10 +98,13 @@ pub async fn run(args: Args) -> Result<()> {
     let credentials = args.login.credentials(&args.image)?;
     let (plugin, image) = source::pull(&args.image, choices.keys.as_slice(), &credentials).await?;
     let host_namespace = &args.connection.host_namespace;
-    if args.output.is_some() {
+    if let Some(format) = args.output {
         let plan = Plan::new(plugin, image, None, choices, host_namespace)?;
         summary::lines(&plan, None).iter().for_each(output::note);
-        return output::print_yaml(&plan.documents());
+        return output::print_yaml(&match format {
+            Format::Yaml => plan.documents(),
+            Format::Values => vec![plan.values()],
+        });
     }
 
     let cluster = args.connection.open().await?;

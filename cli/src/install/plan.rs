@@ -82,6 +82,15 @@ impl Plan {
         let plugin = json!(Plugin::new(self.name(), self.after.spec.clone()));
         self.after.objects.iter().cloned().chain([plugin]).collect()
     }
+
+    /// The spec, and what else the chart needs to know to make the roles.
+    pub fn values(&self) -> Value {
+        let describe = |kind: &KindInfo| json!({"group": kind.group(), "resource": kind.resource, "namespaced": kind.namespaced});
+        let mut entry = json!(self.after.spec);
+        entry["kinds"] = self.plugin.kinds.iter().filter(|kind| kind.defined).map(describe).collect();
+        entry["cleanup"] = self.plugin.manifest.cleanup.into();
+        json!({"plugins": {self.name(): entry}})
+    }
 }
 
 impl Choices {

@@ -14,7 +14,7 @@ mod entra;
 mod message;
 mod server;
 
-use std::{sync::Arc, time::Duration};
+use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
@@ -38,18 +38,26 @@ pub struct Options {
     pub page_size: usize,
     /// Whether ARM's token buckets are enforced, which they never are for the admin token. Default: true.
     pub throttle: bool,
+    /// Where to listen. Default: 127.0.0.1.
+    pub address: Ipv4Addr,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let second = Duration::from_secs(1);
-        Self { operation_time: second, retry_after: second, page_size: 1000, throttle: true }
+        Self {
+            operation_time: second,
+            retry_after: second,
+            page_size: 1000,
+            throttle: true,
+            address: Ipv4Addr::LOCALHOST,
+        }
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the emulator cannot listen on 127.0.0.1")]
+    #[error("the emulator cannot listen")]
     Listen(#[from] std::io::Error),
     #[error("the emulator cannot make its certificates")]
     Certificate(#[from] rcgen::Error),
@@ -75,9 +83,9 @@ pub struct Emulator {
 impl Emulator {
     /// Starts an empty cloud on a free port.
     pub async fn start(options: Options) -> Result<Self, Error> {
-        let listener = TcpListener::bind(("127.0.0.1", 0)).await?;
+        let listener = TcpListener::bind((options.address, 0)).await?;
         let url = format!("https://{}", listener.local_addr()?);
-        let (ca_pem, tls) = server::tls()?;
+        let (ca_pem, tls) = server::tls(options.address)?;
         let entra = entra::Entra::new(&url);
         let admin_token = entra.admin_token().to_owned();
         let arm = arm::Arm::new(&url, options);
@@ -87,7 +95,7 @@ impl Emulator {
         Ok(Self { url, ca_pem, admin_token, cloud, server })
     }
 
-    /// `https://127.0.0.1:PORT`: both the ARM endpoint and the Entra authority.
+    /// `https://ADDRESS:PORT`: both the ARM endpoint and the Entra authority.
     pub fn url(&self) -> &str {
         &self.url
     }

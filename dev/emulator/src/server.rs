@@ -1,6 +1,6 @@
 //! TLS and HTTP: turns connections into calls.
 
-use std::{sync::Arc, time::Duration};
+use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{
@@ -28,14 +28,14 @@ use crate::{
 pub const MAX_BODY: usize = 4 * 1024 * 1024;
 
 /// Makes a new CA and a server certificate under it. Returns the CA as PEM.
-pub fn tls() -> Result<(String, TlsAcceptor), Error> {
+pub fn tls(address: Ipv4Addr) -> Result<(String, TlsAcceptor), Error> {
     let mut ca = CertificateParams::default();
     ca.distinguished_name.push(DnType::CommonName, "Pintle emulator CA");
     ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
     let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
-    let mut server = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
+    let mut server = CertificateParams::new([address.to_string(), "localhost".to_owned()])?;
     server.distinguished_name.push(DnType::CommonName, "Pintle emulator");
     // Python verifies strictly, and wants this extension.
     server.use_authority_key_identifier_extension = true;

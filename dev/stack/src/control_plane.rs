@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpSocket;
 
 use crate::HOST_USER;
-use crate::credentials::{self, SERVING_CERTIFICATE, SERVING_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY};
+use crate::credentials::{self, CA, SERVING_CERTIFICATE, SERVING_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY};
 use crate::process::{Process, wait_for};
 use crate::programs::Programs;
 
@@ -46,7 +46,7 @@ pub struct ControlPlane {
     api_server: Mutex<Arc<Process>>,
     etcd: Process,
     launcher: Launcher,
-    _reserved_port: TcpSocket,
+    _reserved_port: Option<TcpSocket>,
     pub client: Client,
 }
 
@@ -55,6 +55,18 @@ impl ControlPlane {
     pub async fn start(programs: &Programs, dir: &Path, audit: bool) -> Result<Self> {
         let reserved_port = reserve_port().context("cannot reserve a port on 127.0.0.1")?;
         let address = reserved_port.local_addr()?;
+        Ok(Self {
+            _reserved_port: Some(reserved_port),
+            ..Self::start_at(programs, dir, address, audit).await?
+        })
+    }
+
+    /// With every controller, and where pods expect the API server.
+    pub async fn start_for_node(programs: &Programs, dir: &Path, address: Ipv4Addr) -> Result<Self> {
+        Self::start_at(programs, dir, (address, 443).into(), false).await
+    }
+
+    async fn start_at(programs: &Programs, dir: &Path, address: SocketAddr, audit: bool) -> Result<Self> {
         let kubeconfig = dir.join("kubeconfig");
         let launcher =
             Launcher { programs: programs.clone(), dir: dir.to_owned(), kubeconfig, address, audit };
@@ -72,7 +84,7 @@ impl ControlPlane {
             api_server: Mutex::new(Arc::new(api_server)),
             etcd,
             launcher,
-            _reserved_port: reserved_port,
+            _reserved_port: None,
             client,
         })
     }
@@ -188,7 +200,9 @@ impl Launcher {
         command
             .arg(format!("--etcd-servers=unix://{ETCD_SOCKET}"))
             .arg(format!("--secure-port={}", self.address.port()))
-            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
+            .args(
+                ["--bind-address", "--advertise-address"].map(|flag| format!("{flag}={}", self.address.ip())),
+            )
             // A loopback address is refused as the endpoint of the `kubernetes` Service.
             .args(["--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16"])
             .args(["--tls-cert-file", SERVING_CERTIFICATE, "--tls-private-key-file", SERVING_KEY])
@@ -213,11 +227,17 @@ impl Launcher {
 
     fn controller_manager(&self) -> Result<Process> {
         let mut command = self.command(&self.programs.controller_manager);
-        command
-            .arg("--kubeconfig")
-            .arg(&self.kubeconfig)
-            .args(["--controllers", &CONTROLLERS.join(",")])
-            .args(["--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"]);
+        command.arg("--kubeconfig").arg(&self.kubeconfig).args([
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=500",
+            "--kube-api-burst=1000",
+        ]);
+        // No pod could reach an API server on loopback.
+        match self.address.ip().is_loopback() {
+            true => command.args(["--controllers", &CONTROLLERS.join(",")]),
+            false => command.args(["--root-ca-file", CA]),
+        };
         Process::start("kube-controller-manager", command, &self.dir)
     }
 }

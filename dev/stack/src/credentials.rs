@@ -10,6 +10,8 @@ use rcgen::{
 };
 use serde_json::json;
 
+use crate::node;
+
 pub const CA: &str = "ca.crt";
 pub const SERVING_CERTIFICATE: &str = "apiserver.crt";
 pub const SERVING_KEY: &str = "apiserver.key";
@@ -28,7 +30,8 @@ pub fn generate(dir: &Path) -> Result<String> {
     authority.distinguished_name.push(DnType::CommonName, "Pintle local stack");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
     let serving_key = KeyPair::generate()?;
-    let names = ["127.0.0.1".to_owned(), "localhost".to_owned()];
+    let names =
+        ["127.0.0.1".to_owned(), "localhost".to_owned(), node::ADDRESS.to_string(), node::NAME.to_owned()];
     let serving = CertificateParams::new(names)?.signed_by(&serving_key, &authority)?;
     // RSA, because Entra takes only RS256 tokens for workload identity.
     let signing_key = KeyPair::generate_rsa_for(&PKCS_RSA_SHA256, RsaKeySize::_2048)?;

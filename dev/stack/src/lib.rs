@@ -8,13 +8,14 @@
 //! ```
 //!
 //! Start with [`Stack::start`]. Dropping the stack ends its processes and removes its folder, and so does
-//! the death of this process.
+//! the death of this process. [`NodeCluster`] is for tests that need pods to run.
 
 mod control_plane;
 mod cosign;
 mod credentials;
 mod foreground;
 mod host;
+mod node;
 mod process;
 mod programs;
 mod registry;
@@ -26,6 +27,7 @@ mod test_registry;
 pub use cosign::{Cosign, CosignVersion, KeyPair};
 pub use foreground::{Foreground, Interrupts};
 pub use host::{Host, HostOptions};
+pub use node::NodeCluster;
 pub use rustix::process::Signal;
 pub use stack::{Options, Stack};
 pub use test_registry::TestRegistry;

@@ -54,10 +54,7 @@ impl Process {
     }
 
     pub fn log_tail(&self) -> String {
-        let log = self.log();
-        let lines: Vec<_> = log.lines().collect();
-        let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
-        format!("The log of {} ends:\n{tail}", self.name)
+        format!("The log of {} ends:\n{}", self.name, tail(&self.log()))
     }
 
     /// Does nothing once the process has ended, since its id may then belong to another.
@@ -102,6 +99,11 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
     }
+}
+
+pub fn tail(log: &str) -> String {
+    let lines: Vec<_> = log.lines().collect();
+    lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
 }
 
 /// Repeats `attempt` until it succeeds, giving up as soon as one of the processes that it `needs` ends.

@@ -47,6 +47,11 @@ impl Programs {
     }
 }
 
+/// The folder of all those packages, whatever `KUBEBUILDER_ASSETS` holds. It has the kubelet and the scheduler too.
+pub async fn install_all() -> Result<PathBuf> {
+    pintle_tools::install(&PROGRAMS.map(|(_, package)| package)).await
+}
+
 /// `pintle-host` beside the running executable, else on PATH.
 pub fn find_host() -> Result<PathBuf> {
     let mut beside = env::current_exe()?;

@@ -28,7 +28,12 @@ pub async fn install(packages: &[&str]) -> Result<PathBuf> {
 
 /// Like [`install`], for a self-contained Debian package that conda-forge lacks.
 pub async fn install_debian(package: &str) -> Result<PathBuf> {
-    Ok(prefix_for(Source::Debian, &[package]).await?.join("usr/bin"))
+    Ok(unpack_debian(package).await?.join("usr/bin"))
+}
+
+/// Returns the folder that stands for `/` to the files of such a package.
+pub async fn unpack_debian(package: &str) -> Result<PathBuf> {
+    prefix_for(Source::Debian, &[package]).await
 }
 
 /// Like [`install`], for a Python of its own that has exactly `packages`, pip pins such as `idna==3.10`.

@@ -1,4 +1,6 @@
 //! The accounts and roles of the host and of each plugin. The host cannot create any of them.
+//!
+//! `charts/pintle/templates/_roles.tpl` repeats the plugins' part, and a test holds the two equal.
 
 use std::collections::BTreeMap;
 
@@ -27,11 +29,13 @@ pub const PLUGIN_OBJECT_KINDS: [(&str, &str, &str); 7] = [
 ];
 
 pub fn host_crds() -> Vec<Value> {
-    let mut plugins = json!(Plugin::crd());
     // kstatus takes an empty status for a finished one.
-    plugins["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["default"] =
-        json!({"observedGeneration": -1});
-    vec![plugins, json!(AzureIdentity::crd()), json!(AzureClaim::crd())]
+    let [plugins, identities] = [json!(Plugin::crd()), json!(AzureIdentity::crd())].map(|mut crd| {
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["default"] =
+            json!({"observedGeneration": -1});
+        crd
+    });
+    vec![plugins, identities, json!(AzureClaim::crd())]
 }
 
 /// Everything that the host needs in a cluster, its own pods aside.

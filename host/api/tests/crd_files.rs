@@ -3,7 +3,12 @@ use std::{env, fs};
 
 #[test]
 fn the_crd_files_match_the_types() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crds");
+    for folder in ["crds", "charts/pintle/crds"] {
+        check(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder));
+    }
+}
+
+fn check(folder: &Path) {
     for crd in pintle_api::rbac::host_crds() {
         let path = folder.join(format!("{}.yaml", crd["spec"]["names"]["plural"].as_str().unwrap()));
         if env::var_os("PINTLE_UPDATE_CRDS").is_some() {

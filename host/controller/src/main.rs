@@ -13,6 +13,7 @@ mod object;
 mod plugin;
 mod replica;
 mod traces;
+mod upgrade_crds;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -61,6 +62,8 @@ enum Command {
     /// Compiles one component. The host starts this itself
     #[command(hide = true)]
     Compile,
+    /// Brings the installed CRDs of pintle.dev up to this version, and exits
+    UpgradeCrds,
 }
 
 fn main() -> ExitCode {
@@ -101,6 +104,9 @@ fn run(args: Args) -> Result<()> {
         let exporter = exporter.map(traces::Exporter::start).transpose()?;
         let config =
             kube::Config::infer().await.context("cannot find a cluster; run in a pod or set KUBECONFIG")?;
+        if let Some(Command::UpgradeCrds) = args.command {
+            return upgrade_crds::run(&config).await;
+        }
         let host = host::Host::new(&args, &config, exporter.as_ref().map(|it| it.tracer.clone()))?;
         if let Some(address) = args.listen {
             monitor::server::start(address, host.clone()).await?;

@@ -16,16 +16,16 @@ use tokio::process::Command;
 use crate::{Build, built, condition, eventually};
 
 /// Methods that take an `object` use only its `apiVersion`, kind, namespace and name to find it.
-pub struct Cluster {
-    stack: Stack,
+pub struct Cluster<S = Stack> {
+    stack: S,
     pub admin: Client,
     discovery: Discovery,
 }
 
-impl Deref for Cluster {
-    type Target = Stack;
+impl<S> Deref for Cluster<S> {
+    type Target = S;
 
-    fn deref(&self) -> &Stack {
+    fn deref(&self) -> &S {
         &self.stack
     }
 }
@@ -39,6 +39,12 @@ pub struct Output {
 }
 
 impl Output {
+    pub async fn of(command: &mut Command) -> Self {
+        let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await.unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { success: output.status.success(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
     /// Its stdout, if it succeeded.
     #[track_caller]
     pub fn ok(self) -> String {
@@ -78,24 +84,13 @@ impl Cluster {
 
     pub async fn start_with(options: Options) -> Self {
         let stack = Stack::start(options).await.unwrap();
-        let kubeconfig = Kubeconfig::read_from(stack.kubeconfig()).unwrap();
-        let config =
-            kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-        let admin = Client::new(&config).unwrap().with_field_manager("test");
-        Self { stack, discovery: Discovery::new(admin.clone()), admin }
+        Self::connect(Kubeconfig::read_from(stack.kubeconfig()).unwrap(), stack).await
     }
 
     pub async fn run(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Output {
         let mut command = Command::new(program);
-        command
-            .args(args)
-            .envs(self.env())
-            .env("DOCKER_CONFIG", self.dir())
-            .stdin(Stdio::null())
-            .kill_on_drop(true);
-        let output = command.output().await.unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output { success: output.status.success(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        command.args(args).envs(self.env()).env("DOCKER_CONFIG", self.dir());
+        Output::of(&mut command).await
     }
 
     pub async fn pintle(&self, args: &[&str]) -> Output {
@@ -132,6 +127,16 @@ impl Cluster {
 
     pub async fn install(&self, build: &Build, grants: Value) {
         self.try_install(build, grants, &[]).await.ok();
+    }
+}
+
+impl<S> Cluster<S> {
+    pub async fn connect(kubeconfig: Kubeconfig, stack: S) -> Self {
+        let mut config =
+            kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
+        config.proxy_url = None;
+        let admin = Client::new(&config).unwrap().with_field_manager("test");
+        Self { stack, discovery: Discovery::new(admin.clone()), admin }
     }
 
     async fn resource(&self, api_version: &str, kind: &str) -> Arc<Resource> {
@@ -241,7 +246,9 @@ impl Cluster {
         self.apply(object).await;
         self.until_ready(object).await
     }
+}
 
+impl Cluster {
     /// Every attempt of a host to write anything but a Lease, as `VERB RESOURCE[/SUBRESOURCE] NAME`.
     pub fn host_writes(&self) -> Vec<String> {
         let entries = self.audit_entries().unwrap().into_iter();

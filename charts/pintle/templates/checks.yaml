@@ -1,0 +1,3 @@
+{{- with include "pintle.check.all" . }}
+{{- fail (printf "the values are wrong:%s" (replace "\n" "\n- " .)) }}
+{{- end }}
