@@ -129,9 +129,10 @@ impl Job<'_> {
             Some(Poll::Succeeded(result)) if old.sent == run => {
                 return self.save(Some(done)).await.map(|()| result);
             }
+            // Azure began it, and may have done any part of it.
             Some(Poll::Failed(error)) if old.sent == run => {
-                self.save(Some(Record { sent: String::new(), ..done })).await?;
-                return Err(error);
+                let message = format!("{action} is not sent again unless the runId changes: {error}");
+                return Err(Error::invalid(&error.reason, message));
             }
             _ if old.sent != run => {}
             _ if old.operation.is_none() => return Ok(Value::Null),

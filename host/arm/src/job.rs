@@ -29,7 +29,8 @@ pub trait Ledger: Send + Sync {
     /// Fails if this process may no longer write to Azure.
     fn may_write(&self) -> Result<(), Error>;
 
-    /// The claims on resources below this one, described for a person: the id, a space, and more.
+    /// The claims on resources below this one, described for a person. A claim that was made before the last
+    /// save is not missed.
     async fn claims_below(&self) -> Result<Vec<String>, Error>;
 
     /// The resource in a recent list, if the call is part of a drift pass.
@@ -43,9 +44,8 @@ pub trait Ledger: Send + Sync {
     }
 
     /// Whether some object manages `child`, which is below this resource.
-    async fn is_claimed(&self, child: &ArmId) -> Result<bool, Error> {
-        let start = format!("{} ", child.as_str().to_lowercase());
-        Ok(self.claims_below().await?.iter().any(|claim| claim.to_lowercase().starts_with(&start)))
+    async fn is_claimed(&self, _child: &ArmId) -> Result<bool, Error> {
+        Ok(false)
     }
 }
 
@@ -80,6 +80,7 @@ impl Job<'_> {
 
     /// Returns the resource once it is as desired.
     pub async fn ensure(&mut self, desired: &Desired) -> Result<Value, Error> {
+        self.inherit(desired).await?;
         if let Some(twin) = self.follow_twin(desired).await? {
             return Ok(twin);
         }

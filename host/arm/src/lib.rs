@@ -21,6 +21,7 @@ mod drift;
 pub mod ensure;
 mod extras;
 mod fault;
+mod inherit;
 mod job;
 mod key;
 mod lists;

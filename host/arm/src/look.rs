@@ -3,14 +3,14 @@
 //! A list, or the result of an operation, stands in for a GET only where nothing follows from it but rest.
 
 use jiff::Timestamp;
+use pintle_api::Error;
 use pintle_api::azure::{ArmId, Record};
-use pintle_api::{Error, ErrorKind};
 use reqwest::Method;
 use serde_json::Value;
 
+use crate::Job;
 use crate::answer::Resource;
 use crate::ensure::{self, Desired, Mode, Step};
-use crate::{Job, Policy, origin};
 
 /// What a list said about a resource.
 pub trait Listed: Send + Sync {
@@ -34,9 +34,6 @@ impl Job<'_> {
             let _write = creates.then(|| self.client.ticket(&Method::PUT, self.id)).transpose()?;
             return self.get().await;
         };
-        if self.ledger.is_inherited() {
-            return self.inherit(desired, record).await;
-        }
         let is_resource = |body: &Value| {
             body["id"].as_str().and_then(|id| ArmId::parse(id).ok()).as_ref() == Some(self.id)
                 && desired.differences(self.id, body).is_empty()
@@ -89,45 +86,5 @@ impl Job<'_> {
             record.shown = self.key.hash(&resource.body);
         }
         self.save(record).await
-    }
-
-    /// Takes over the record of another object, once the resource is as this one desires. The fields that only the
-    /// other one set are nobody's from then on, and so are not removed.
-    async fn inherit(&mut self, desired: &Desired, record: &mut Record) -> Result<Option<Resource>, Error> {
-        let observed = self.get().await?;
-        if let Some(resource) = observed
-            .as_ref()
-            .filter(|it| record.operation.is_none() && !origin::is_stranger(record, &it.body, self.key))
-        {
-            let paths = desired.differences(self.id, &resource.body);
-            if !paths.is_empty() {
-                let message = format!(
-                    "{} is offered to this object, and differs from its spec at {}; make the spec match, since a \
-                     hand-over changes nothing in Azure",
-                    self.id,
-                    crate::notice::name_some(paths)
-                );
-                return Err(Error::new(ErrorKind::Invalid, "HandOverDiffers", message));
-            }
-            let adopting = Desired { policy: Policy::default(), inherited: false, ..desired.clone() };
-            match ensure::step(self.id, &adopting, None, Some(resource), self.key, Timestamp::now()) {
-                Step::Rest(Some(mut next)) => {
-                    // A write that failed, or a secret that Azure has not been sent, still needs its write.
-                    if record.sent.is_empty()
-                        || next.secrets.iter().any(|print| !record.secrets.contains(print))
-                    {
-                        next.sent.clear();
-                    }
-                    let secrets = desired.secrets.iter().map(|(_, secret)| &**secret);
-                    next.secrets = self.key.remember(secrets, &record.secrets);
-                    let (origin, api_version) = (record.origin, self.api_version.to_owned());
-                    *record = Record { origin, api_version, shown: self.key.hash(&resource.body), ..next };
-                }
-                Step::Hold(_, error) => return Err(error),
-                _ => {}
-            }
-        }
-        self.ledger.save(record.clone()).await?;
-        Ok(observed)
     }
 }

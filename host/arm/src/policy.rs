@@ -47,6 +47,11 @@ impl Policy {
         self.reconcile == Level::Skip
     }
 
+    /// Whether an action is sent. On deletion it is clean-up, which a detached object does without.
+    pub fn acts(self, is_deleting: bool) -> bool {
+        self.reconcile >= if is_deleting { Level::Manage } else { Level::DetachOnDelete }
+    }
+
     /// `None` for an adopted resource that must match and is never written.
     pub(crate) fn level(self, origin: Origin) -> Option<Level> {
         match origin {

@@ -4,10 +4,10 @@ use pintle_api::Error;
 use pintle_api::azure::{ArmId, Origin, Record};
 use serde_json::Value;
 
-use crate::Job;
 use crate::body::at;
 use crate::ensure::Desired;
 use crate::notice::Notice;
+use crate::{Job, inherit};
 
 pub(crate) const EXISTS: &str = "RoleAssignmentExists";
 
@@ -46,6 +46,18 @@ impl Job<'_> {
             format!("{twin} already grants that role, so it is used, and is never changed or deleted");
         self.notices.push(Notice::normal("Adopted", message));
         Ok(shown)
+    }
+
+    /// Fails if an heir wants another assignment than the recorded twin, while that exists.
+    pub(crate) async fn check_inherited_twin(&self, twin: &str, desired: &Desired) -> Result<(), Error> {
+        let twin = ArmId::parse(twin)?;
+        match self.client.get(&twin, self.api_version).await? {
+            Some(shown) if twin_id(self.id, &desired.body, &shown.body).is_none() => {
+                Err(inherit::differs(&twin, ["/properties/principalId or /properties/roleDefinitionId"]))
+            }
+            Some(shown) => refuse_other_condition(&twin, &desired.body, &shown.body),
+            None => Ok(()),
+        }
     }
 
     /// The recorded twin, for as long as it exists and is one.

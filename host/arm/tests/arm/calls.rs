@@ -109,3 +109,19 @@ async fn an_action_that_found_nothing_does_not_strike_what_comes_later() {
     rig.create(STORAGE, &storage()).await;
     assert_eq!((act(true).await.unwrap(), rig.sent("POST", "").len()), (Value::Null, 2));
 }
+
+#[tokio::test]
+async fn an_action_that_azure_began_and_failed_is_not_sent_again() {
+    let rig = Rig::start().await;
+    let (rest, mut ledger) = ("/providers/Example.Test/things/one", Memory::default());
+    rig.create(rest, &desired(json!({"location": "westus"}))).await;
+    rig.fault(json!({"path": "/operationResults/", "status": 409, "body": {"error": {"code": "HalfDone"}}}));
+    for _ in 0..2 {
+        let failure = rig.run(rest, &mut ledger, async |job| job.act("failover", None, &[], "1").await).await;
+        assert_eq!(failure.unwrap_err().reason, "HalfDone");
+    }
+    assert_eq!(rig.sent("POST", "failover").len(), 1);
+    rig.emulator.clear_faults();
+    rig.run(rest, &mut ledger, async |job| job.act("failover", None, &[], "2").await).await.unwrap();
+    assert_eq!(rig.sent("POST", "failover").len(), 2);
+}

@@ -6,6 +6,7 @@ mod client;
 mod crashes;
 mod deletion;
 mod drift;
+mod hand_over;
 mod lifecycle;
 mod recordings;
 mod rest;

@@ -26,6 +26,7 @@ pub struct Memory {
     /// The save with this number fails, as if the host had died just before it.
     pub dies_at: Option<usize>,
     pub fenced: bool,
+    pub inherited: bool,
     pub claims_below: Vec<String>,
     pub notices: Vec<Notice>,
 }
@@ -48,7 +49,7 @@ impl Ledger for Memory {
         if self.dies_at == Some(self.saves) {
             return Err(Error::new(ErrorKind::Conflict, "Died", ""));
         }
-        self.record = Some(record);
+        (self.record, self.inherited) = (Some(record), false);
         Ok(())
     }
 
@@ -63,6 +64,15 @@ impl Ledger for Memory {
 
     async fn claims_below(&self) -> Result<Vec<String>, Error> {
         Ok(self.claims_below.clone())
+    }
+
+    async fn is_claimed(&self, child: &ArmId) -> Result<bool, Error> {
+        let start = format!("{} ", child.key());
+        Ok(self.claims_below.iter().any(|claim| claim.to_lowercase().starts_with(&start)))
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.inherited
     }
 }
 
