@@ -48,6 +48,8 @@ pub struct Principal {
     pub(crate) policy: Policy,
     pub(crate) azure_secrets: Vec<AzureSecrets>,
     pub(crate) caches: Caches,
+    /// Set once the host has read the claims that were made before the plugin started here.
+    pub(crate) has_read_claims: tokio::sync::OnceCell<()>,
     next_request: Mutex<Instant>,
 }
 
@@ -80,6 +82,7 @@ impl Principal {
             policy: Policy::new(manifest, kinds, spec, &broker.namespace),
             azure_secrets: manifest.azure_secrets.clone(),
             caches: Caches::new(client.clone(), name, kinds, queue),
+            has_read_claims: Default::default(),
             next_request: Mutex::new(Instant::now()),
             client,
             fence,

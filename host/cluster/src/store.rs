@@ -31,12 +31,14 @@ pub struct Store {
 struct Shared {
     contents: RwLock<Contents>,
     on_change: Box<dyn Fn(&Change) + Send + Sync>,
+    updated: tokio::sync::Notify,
 }
 
 impl Shared {
     fn update(&self, update: impl FnOnce(&mut Contents) -> Vec<Change>) {
         let changes = update(&mut self.contents.write());
         changes.iter().for_each(&self.on_change);
+        self.updated.notify_waiters();
     }
 }
 
@@ -47,7 +49,8 @@ impl Store {
         collection: Collection,
         on_change: impl Fn(&Change) + Send + Sync + 'static,
     ) -> Self {
-        let shared = Arc::new(Shared { contents: RwLock::default(), on_change: Box::new(on_change) });
+        let (contents, updated) = Default::default();
+        let shared = Arc::new(Shared { contents, on_change: Box::new(on_change), updated });
         let sink = shared.clone();
         let feed = Feed::start(client, collection.clone(), true, move |event| {
             sink.update(|contents| contents.take(event))
@@ -59,6 +62,17 @@ impl Store {
     /// Waits for the first attempt to list. An error means that the store cannot be relied on for now.
     pub async fn synced(&self) -> Result<(), ApiError> {
         self.feed.synced().await
+    }
+
+    /// Waits until the watch has brought every change up to `version`, which must be that of one of its objects.
+    pub async fn until_watched(&self, version: u64) {
+        loop {
+            let updated = self.shared.updated.notified();
+            if self.shared.contents.read().version >= version {
+                return;
+            }
+            updated.await;
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<Object> {

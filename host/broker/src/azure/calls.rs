@@ -169,13 +169,8 @@ impl<'a> Session<'a> {
     }
 
     /// Where the namespace holds no claim above, others may hold claims in what a change would affect.
-    async fn refuse_shared(&self, affected: Option<ArmId>) -> Result<(), Error> {
-        match affected {
-            Some(id) if self.lineage.iter().all(|claim| id.holds(&claim.id)) => {
-                self.tenant.refuse_shared(&id).await
-            }
-            _ => Ok(()),
-        }
+    fn exposed(&self, affected: Option<ArmId>) -> Option<ArmId> {
+        affected.filter(|id| self.lineage.iter().all(|claim| id.holds(&claim.id)))
     }
 
     async fn get(self, run: &mut Run) -> Result<Reply, Error> {
@@ -199,6 +194,16 @@ impl<'a> Session<'a> {
         // Read after the list, since a resource is claimed before it exists.
         let claims = self.tenant.azure.claims.around(collection).await?;
         let claims: HashMap<_, _> = claims.iter().map(|claim| (claim.id.key(), claim)).collect();
+        // A query such as `$select` can leave out the ids, by which the members of others are known.
+        if !self.to.extras.is_plain()
+            && members.iter().any(|member| !member["id"].is_string())
+            && claims.values().any(|claim| self.tenant.is_foreign(claim))
+        {
+            return Err(Error::denied(format!(
+                "{collection} may hold resources of another namespace, and its answer has no ids to tell them by; \
+                 have the query keep the field id"
+            )));
+        }
         let permission = collection.permission("read");
         let mut visible = Vec::new();
         for member in members {
@@ -228,18 +233,12 @@ impl<'a> Session<'a> {
         let (id, policy) = (&self.to.id, self.policy(run).await?);
         let filled = self.outgoing(run, id.resource_type(), body).await?;
         let mask = self.mask(&self.lineage, &filled);
-        if !policy.is_skip() {
-            self.refuse_shared(if governs(id) {
-                id.parent()
-            } else {
-                (mode == Mode::Patch).then(|| id.clone())
-            })
-            .await?;
-        }
         let mut ledger = match mode {
             Mode::Whole => self.claim(run, policy).await?,
             Mode::Patch => Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Update, "").await?,
         };
+        let affected = if governs(id) { id.parent() } else { (mode == Mode::Patch).then(|| id.clone()) };
+        ledger.guard(self.exposed(affected).filter(|_| !policy.is_skip())).await?;
         let parent = id.parent().filter(|parent| !parent.is_group());
         let created_parent =
             |claim: &Claim| Some(&claim.id) == parent.as_ref() && claim.spec.record.origin == Origin::Created;

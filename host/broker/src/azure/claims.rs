@@ -1,19 +1,19 @@
-//! Finding `AzureClaim` objects, and the key of their hashes.
+//! Reading and changing `AzureClaim` objects, and the key of their hashes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use k8s_openapi::api::core::v1::Secret;
-use pintle_api::azure::{ArmId, AzureClaim, AzureClaimSpec, Claimant, Purpose, SecretPrint};
+use parking_lot::Mutex;
+use pintle_api::azure::{ArmId, AzureClaim, AzureClaimSpec, Claimant, Purpose};
 use pintle_api::{Error, ErrorKind, json, names};
 use pintle_arm::HashKey;
 use pintle_cluster::{Client, Collection, Object, Resource, Target, Topics, Written};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::mirror::{Mirror, Set};
-use super::tenancy::claimant;
 use crate::run::Run;
 
 const KEY_SECRET: &str = "pintle-claim-key";
@@ -45,12 +45,14 @@ impl Claim {
 }
 
 pub(super) struct Claims {
-    host: Client,
+    pub host: Client,
     host_namespace: String,
     key: OnceCell<HashKey>,
     mirror: OnceLock<Mirror>,
     /// By the key of an id: a claim at or below it went, or is changing hands.
     pub released: Topics<String>,
+    /// The objects that may hold a claim which the mirror lacks, since its write has got no answer.
+    pub unanswered: Mutex<HashSet<Claimant>>,
 }
 
 pub(super) fn resource() -> Arc<Resource> {
@@ -62,7 +64,16 @@ pub(super) fn target(id: &ArmId, detail: &str) -> Result<Target, Error> {
     let name = id.key().rsplit('/').next().unwrap_or_default().chars().take(40);
     let name: String = name.map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).collect();
     let hash = hex::encode(&digest(&SHA256, format!("{}#{detail}", id.key()).as_bytes()).as_ref()[..16]);
-    Target::new(resource(), None, format!("{name}-{hash}").trim_start_matches('-'))
+    named(format!("{name}-{hash}").trim_start_matches('-'))
+}
+
+/// The record of something that an object does to `id`. `which` tells several apart.
+pub(super) fn deed(id: &ArmId, purpose: Purpose, claimant: &Claimant, which: &str) -> Result<Target, Error> {
+    target(id, &json!([purpose, claimant, which]).to_string())
+}
+
+pub(super) fn named(name: &str) -> Result<Target, Error> {
+    Target::new(resource(), None, name)
 }
 
 /// Where the claims on any of `ids` would be.
@@ -81,8 +92,8 @@ pub(super) fn labels(id: &ArmId, spec: &AzureClaimSpec) -> BTreeMap<&'static str
 
 impl Claims {
     pub fn new(host: Client, host_namespace: &str) -> Self {
-        let (key, mirror, released) = Default::default();
-        Self { host, host_namespace: host_namespace.to_owned(), key, mirror, released }
+        let (key, mirror, released, unanswered) = Default::default();
+        Self { host, host_namespace: host_namespace.to_owned(), key, mirror, released, unanswered }
     }
 
     pub async fn mirror(&self) -> Result<&Mirror, Error> {
@@ -93,11 +104,13 @@ impl Claims {
 
     /// How many claims the mirror has in `set`, up to `limit`.
     pub fn count(&self, set: &Set<'_>, limit: usize) -> usize {
-        self.mirror.get().map_or(0, |mirror| mirror.names(set, limit).len())
+        self.mirror.get().map_or(0, |mirror| mirror.names(set, None, limit).len())
     }
 
     pub async fn get(&self, target: &Target) -> Result<Option<Claim>, Error> {
-        self.host.get(target).await?.map(Claim::read).transpose()
+        let Some(object) = self.host.get(target).await? else { return Ok(None) };
+        self.observe(&Written::Stored(object.clone()));
+        Claim::read(object).map(Some)
     }
 
     /// The claims on any of `ids`, in their order.
@@ -109,46 +122,11 @@ impl Claims {
 
     /// The claims on resources in the group of `id`, or anywhere if it has none.
     pub async fn around(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {
-        let mut claims = self.in_group_of(id).await?;
-        claims.retain(Claim::reserves);
-        Ok(claims)
-    }
-
-    /// The records of the updates of `id`.
-    pub async fn updates_of(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {
-        let mut claims = self.in_group_of(id).await?;
-        claims.retain(|claim| claim.spec.purpose == Purpose::Update && claim.id == *id);
-        Ok(claims)
-    }
-
-    async fn in_group_of(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {
         let selector =
             id.group().map(|group| format!("{BY_GROUP}={}", json::fingerprint(&group.key().into())));
-        self.list(&selector.unwrap_or_default()).await
-    }
-
-    pub async fn below(&self, id: &ArmId) -> Result<Vec<Claim>, Error> {
-        let mut claims = self.around(id).await?;
-        claims.retain(|claim| id.holds(&claim.id));
+        let mut claims = self.list(&selector.unwrap_or_default()).await?;
+        claims.retain(Claim::reserves);
         Ok(claims)
-    }
-
-    pub async fn held_by(&self, claimant: &Claimant) -> Result<Vec<Claim>, Error> {
-        let mut claims = self.list(&format!("{BY_CLAIMANT}={}", json::fingerprint(&json!(claimant)))).await?;
-        claims.retain(|claim| claim.spec.claimant == *claimant);
-        Ok(claims)
-    }
-
-    /// Those of the run's object, to be told to its plugin. To answer a list, the API server reads every claim, so
-    /// it is asked only where an edit or a deletion may make the plugin act on the answer.
-    pub async fn held_for(&self, run: &Run) -> Result<Vec<Claim>, Error> {
-        let claimant = claimant(run);
-        let meta = run.subject.object.meta();
-        if meta.is_deleting() || (meta.generation != 1 && run.subject.routine.is_none()) {
-            return self.held_by(&claimant).await;
-        }
-        let claims = self.mirror().await?.objects(&Set::HeldBy(&claimant)).into_iter().flat_map(Claim::read);
-        Ok(claims.filter(|claim| claim.spec.claimant == claimant).collect())
     }
 
     pub async fn using(&self, identity: &str) -> Result<Vec<Claim>, Error> {
@@ -164,22 +142,22 @@ impl Claims {
             .collect()
     }
 
-    /// Recognises the secrets that updates and actions have sent to `id`, above it or below it.
-    pub async fn secrets_sent_near(&self, id: &ArmId) -> Result<Vec<SecretPrint>, Error> {
-        let anchor = id.lineage().find(|id| !id.is_collection()).unwrap_or_else(|| id.clone());
-        let claims = self.mirror().await?.objects(&Set::SentSecrets).into_iter().flat_map(Claim::read);
-        let near =
-            claims.filter(|claim| claim.id == anchor || claim.id.holds(&anchor) || anchor.holds(&claim.id));
-        Ok(near.flat_map(|claim| claim.spec.record.secrets).collect())
-    }
-
     pub fn observe(&self, written: &Written) {
         self.mirror.get().inspect(|mirror| mirror.store.observe(written));
     }
 
+    /// Sets one field of a claim's spec, unless the claim has changed since it was read.
+    pub async fn amend(&self, run: &Run, claim: &Claim, field: &str, value: Value) -> Result<(), Error> {
+        let mut object: Value = claim.object.parse()?;
+        object["spec"][field] = value;
+        let (writer, target) = (self.host.fenced(&run.principal.fence), named(&claim.object.meta().name)?);
+        self.observe(&Written::Stored(writer.replace(&target, &object).await?));
+        Ok(())
+    }
+
     /// Deletes a claim, unless it has changed since it was read.
     pub async fn release(&self, writer: &Client, claim: &Claim) -> Result<(), Error> {
-        let target = Target::new(resource(), None, &claim.object.meta().name)?;
+        let target = named(&claim.object.meta().name)?;
         self.observe(&writer.delete(&target, &claim.object, true).await?);
         claim.id.lineage().for_each(|id| self.released.notify(&id.key().to_owned(), 0));
         Ok(())

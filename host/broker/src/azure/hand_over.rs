@@ -5,10 +5,9 @@
 
 use pintle_api::azure::Claimant;
 use pintle_api::{Error, ErrorKind, names};
-use pintle_cluster::Target;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::claims::{self, Claim};
+use super::claims::Claim;
 use super::{Azure, tenancy};
 use crate::run::Run;
 
@@ -52,18 +51,14 @@ pub(super) async fn offer(azure: &Azure, run: &mut Run) -> Result<(), Error> {
     let heirs = parse(text, &claimant)?;
     run.effects.external = true;
     run.pace().await;
-    let mut claims = azure.claims.held_by(&claimant).await?;
+    let mut claims = azure.claims.held_by(run).await?;
     claims.retain(Claim::reserves);
     for claim in &claims {
         run.effects
             .dependencies
             .push(azure.claims.released.subscribe(claim.id.key().to_owned(), &run.subject.waker));
         if claim.spec.heirs != heirs {
-            let mut object: Value = claim.object.parse()?;
-            object["spec"]["heirs"] = json!(heirs);
-            let target = Target::new(claims::resource(), None, &claim.object.meta().name)?;
-            let writer = run.principal.broker.host.fenced(&run.principal.fence);
-            azure.claims.observe(&pintle_cluster::Written::Stored(writer.replace(&target, &object).await?));
+            azure.claims.amend(run, claim, "heirs", json!(heirs)).await?;
             run.audit_write(format_args!("offered {} to {text}", claim.id), None);
         }
     }

@@ -14,6 +14,7 @@ use serde_json::json;
 use super::claims::{self, Claim};
 use super::identities::{IN_USE, being_deleted};
 use super::mirror::Set;
+use super::search::AsOf;
 use super::tenancy::Tenant;
 use super::{lists, turns};
 use crate::Principal;
@@ -21,6 +22,7 @@ use crate::run::Run;
 
 /// An operation that runs for longer may never end, and no longer holds up others.
 const LONGEST_TURN: SignedDuration = SignedDuration::from_hours(1);
+const NAMED_BELOW: usize = 9;
 
 pub(super) struct Ledger<'a> {
     tenant: &'a Tenant<'a>,
@@ -34,6 +36,10 @@ pub(super) struct Ledger<'a> {
     sent_write: AtomicBool,
     /// An operation was under way when the call began.
     touched: bool,
+    /// Since the call's last write to the claim, if there was one.
+    as_of: AsOf,
+    /// A write to Azure reaches all that is in this, so no other namespace may have a claim there.
+    exposed: Option<ArmId>,
 }
 
 impl<'a> Ledger<'a> {
@@ -51,6 +57,8 @@ impl<'a> Ledger<'a> {
             target: claims::target(id, "")?,
             touched: stored.as_ref().is_some_and(|claim| claim.spec.record.operation.is_some()),
             stored,
+            as_of: AsOf::Lately,
+            exposed: None,
             writer: principal.broker.host.fenced(&principal.fence),
             fence: principal.fence.clone(),
             sent_write: AtomicBool::new(false),
@@ -65,9 +73,22 @@ impl<'a> Ledger<'a> {
         purpose: Purpose,
         which: &str,
     ) -> Result<Self, Error> {
-        let target = claims::target(id, &json!([purpose, tenant.claimant, which]).to_string())?;
+        let target = claims::deed(id, purpose, &tenant.claimant, which)?;
         let stored = tenant.claims(vec![target.clone()]).await?.pop();
         Ok(Self { purpose, target, ..Self::of_resource(principal, tenant, id, stored)? })
+    }
+
+    /// Refuses now, and again before each write, if another namespace has a claim in `exposed`.
+    pub async fn guard(&mut self, exposed: Option<ArmId>) -> Result<(), Error> {
+        self.exposed = exposed;
+        self.refuse_exposed().await
+    }
+
+    async fn refuse_exposed(&self) -> Result<(), Error> {
+        match &self.exposed {
+            Some(id) => self.tenant.refuse_shared(id, self.as_of).await,
+            None => Ok(()),
+        }
     }
 
     /// Whether a request that changes something has left for Azure.
@@ -170,13 +191,45 @@ impl<'a> Ledger<'a> {
             object["metadata"]["labels"][label] = value.into();
         }
         object["spec"] = json!(spec);
+        let claims = &self.tenant.azure.claims;
+        let is_new = self.stored.is_none() || self.is_inherited();
+        let is_only_doubt = is_new && claims.unanswered.lock().insert(spec.claimant.clone());
         let object = match self.stored {
             Some(_) => self.writer.replace(&self.target, &object).await?,
             None => self.writer.create(&self.target, &object).await?,
         };
-        self.tenant.azure.claims.observe(&Written::Stored(object.clone()));
+        claims.observe(&Written::Stored(object.clone()));
+        if is_only_doubt {
+            claims.unanswered.lock().remove(&spec.claimant);
+        }
+        self.as_of = AsOf::Write(object.version);
         self.stored = Some(Claim { id: self.id.clone(), spec, object });
         Ok(())
+    }
+
+    /// Stores the record, and does what a new claim or a new holder needs.
+    async fn keep(&mut self, record: Record) -> Result<(), Error> {
+        if self.is_inherited() {
+            self.store(record).await?;
+            return self.tenant.azure.identities.hold(&self.tenant.identity.name).await;
+        }
+        if self.stored.is_some() || self.purpose != Purpose::Resource {
+            return self.store(record).await;
+        }
+        let identity = &self.tenant.identity;
+        if identity.object.meta().is_deleting() {
+            return Err(being_deleted(&identity.name));
+        }
+        let may_hold_others = record.confirmed || self.id.is_group();
+        if may_hold_others {
+            self.tenant.refuse_shared(self.id, self.as_of).await?;
+        }
+        self.store(record).await?;
+        let verdict = self.confirm(may_hold_others).await;
+        if verdict.is_err() {
+            self.release().await?;
+        }
+        verdict
     }
 
     /// Looks again once the claim exists, so that of two claims that exclude each other, one sees the other.
@@ -189,7 +242,7 @@ impl<'a> Ledger<'a> {
             refuse_if_going(&above)?;
         }
         if may_hold_others {
-            self.tenant.refuse_shared(self.id).await?;
+            self.tenant.refuse_shared(self.id, self.as_of).await?;
         }
         self.tenant.azure.identities.hold(&self.tenant.identity.name).await
     }
@@ -210,29 +263,18 @@ impl pintle_arm::Ledger for Ledger<'_> {
     }
 
     async fn save(&mut self, record: Record) -> Result<(), Error> {
-        if record.operation.as_ref().is_some_and(|operation| operation.progress == Progress::Unknown) {
+        let is_starting = record.operation.as_ref().is_some_and(|it| it.progress == Progress::Unknown);
+        if is_starting {
             self.take_turn(turns::GRACE)?;
             self.tenant.azure.lists.outdate(self.id);
         }
-        if self.is_inherited() {
-            self.store(record).await?;
-            return self.tenant.azure.identities.hold(&self.tenant.identity.name).await;
-        }
-        if self.stored.is_some() || self.purpose != Purpose::Resource {
-            return self.store(record).await;
-        }
-        let identity = &self.tenant.identity;
-        if identity.object.meta().is_deleting() {
-            return Err(being_deleted(&identity.name));
-        }
-        let may_hold_others = record.confirmed || self.id.is_group();
-        if may_hold_others {
-            self.tenant.refuse_shared(self.id).await?;
-        }
-        self.store(record).await?;
-        let verdict = self.confirm(may_hold_others).await;
-        if verdict.is_err() {
-            self.release().await?;
+        let before = self.record().cloned();
+        self.keep(record).await?;
+        let verdict = if is_starting { self.refuse_exposed().await } else { Ok(()) };
+        match before {
+            _ if verdict.is_ok() => {}
+            Some(before) => self.store(before).await?,
+            None => self.release().await?,
         }
         verdict
     }
@@ -273,6 +315,12 @@ impl pintle_arm::Ledger for Ledger<'_> {
             true => "a resource of another namespace".to_owned(),
             false => claim.describe(),
         };
-        Ok(self.tenant.azure.claims.below(self.id).await?.iter().map(describe).collect())
+        let below = self.tenant.azure.claims.below(self.id, self.as_of, None, NAMED_BELOW + 1).await?;
+        let others = (below.len() > NAMED_BELOW).then(|| "others".to_owned());
+        Ok(below.iter().take(NAMED_BELOW).map(describe).chain(others).collect())
+    }
+
+    async fn is_claimed(&self, child: &ArmId) -> Result<bool, Error> {
+        Ok(self.tenant.azure.claims.get(&claims::target(child, "")?).await?.is_some())
     }
 }

@@ -1,12 +1,12 @@
-//! A watched copy of all claims. It may be behind, so nothing is ever written on its word alone.
+//! A watched copy of all claims. It may be behind; `search` says when it can be relied on.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pintle_api::azure::Claimant;
-use pintle_cluster::{Change, Client, Collection, Object, Store, Topics};
+use pintle_api::azure::{ArmId, Claimant, Purpose};
+use pintle_cluster::{Change, Client, Collection, Store, Topics};
 
 use super::claims::{self, Claim};
 
@@ -16,32 +16,61 @@ pub(super) enum Set<'a> {
     HeldBy(&'a Claimant),
     /// The claims on the members of the collection with this key.
     In(&'a str),
-    /// The records of updates and actions that sent a secret.
-    SentSecrets,
+    /// The claims on resources below the id with this key.
+    Below(&'a str),
+    /// The records of the updates of an id.
+    Updates(&'a str),
+    /// The records of the updates and actions that sent a secret to an id.
+    SecretsAt(&'a str),
+    /// Those that sent one below an id. For a resource also the claims on its children, which it may embed.
+    SecretsBelow(&'a str),
 }
 
-/// From the hash of a set and the name of a claim to the version that put it there.
-type Index = BTreeMap<(u64, Arc<str>), u64>;
+#[derive(Clone, Copy, Default)]
+struct Member {
+    /// Of the claim when it was put into the set.
+    version: u64,
+    /// The hash of its claimant's namespace.
+    home: u64,
+}
+
+/// By the hash of a set and the name of a claim.
+type Index = BTreeMap<(u64, Arc<str>), Member>;
 
 pub(super) struct Mirror {
     pub store: Store,
     index: Arc<Mutex<Index>>,
 }
 
+fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
 impl Set<'_> {
     pub fn id(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.hash(&mut hasher);
-        hasher.finish()
+        hash(self)
     }
 }
 
-fn sets(claim: &Claim) -> impl Iterator<Item = u64> {
-    let other = match claim.reserves() {
-        true => claim.id.key().rsplit_once('/').map(|(collection, _)| Set::In(collection)),
-        false => (!claim.spec.record.secrets.is_empty()).then_some(Set::SentSecrets),
-    };
-    [Set::HeldBy(&claim.spec.claimant)].into_iter().chain(other).map(|set| set.id())
+fn sets(claim: &Claim) -> Vec<u64> {
+    let (key, holders): (_, Vec<_>) = (claim.id.key(), claim.id.lineage().skip(1).collect());
+    let mut sets = vec![Set::HeldBy(&claim.spec.claimant)];
+    match claim.spec.purpose {
+        Purpose::Resource => {
+            sets.extend(key.rsplit_once('/').map(|(collection, _)| Set::In(collection)));
+            sets.extend(holders.iter().map(|holder| Set::Below(holder.key())));
+        }
+        Purpose::Update => sets.push(Set::Updates(key)),
+        Purpose::Action => {}
+    }
+    if !claim.spec.record.secrets.is_empty() {
+        let may_show = |holder: &&ArmId| !claim.reserves() || holder.group().is_some_and(|it| it != **holder);
+        sets.extend(holders.iter().filter(may_show).map(|holder| Set::SecretsBelow(holder.key())));
+        sets.extend((!claim.reserves()).then_some(Set::SecretsAt(key)));
+    }
+    sets.iter().map(Set::id).collect()
 }
 
 impl Mirror {
@@ -62,27 +91,41 @@ impl Mirror {
         Self { store, index }
     }
 
-    /// The names of up to `limit` claims in `set`.
-    pub fn names(&self, set: &Set<'_>, limit: usize) -> Vec<Arc<str>> {
-        let (index, id) = (self.index.lock(), set.id());
-        let names = index.range((id, "".into())..).take_while(|((other, _), _)| *other == id);
-        names.take(limit).map(|((_, name), _)| name.clone()).collect()
+    /// The names of up to `limit` claims in `set`. With `foreign_to`, only those of other namespaces.
+    pub fn names(&self, set: &Set<'_>, foreign_to: Option<&Claimant>, limit: usize) -> Vec<Arc<str>> {
+        let (index, id, own) = (self.index.lock(), set.id(), foreign_to.map(|own| hash(&own.namespace)));
+        let members = index.range((id, "".into())..).take_while(|((other, _), _)| *other == id);
+        let wanted = members.filter(|(_, member)| Some(member.home) != own);
+        wanted.take(limit).map(|((_, name), _)| name.clone()).collect()
     }
 
-    pub fn objects(&self, set: &Set<'_>) -> Vec<Object> {
-        self.names(set, usize::MAX).iter().filter_map(|name| self.store.get(name)).collect()
+    /// Each is parsed only when it is reached.
+    pub fn claims<'a>(
+        &'a self,
+        set: &Set<'_>,
+        foreign_to: Option<&Claimant>,
+    ) -> impl Iterator<Item = Claim> + use<'a> {
+        let names = self.names(set, foreign_to, usize::MAX).into_iter();
+        names.filter_map(|name| Claim::read(self.store.get(&name)?).ok())
     }
 }
 
 /// Changes from the watch and from our own writes may arrive in either order.
 fn update(index: &mut Index, name: &Arc<str>, old: Option<&Claim>, new: Option<&Claim>) {
-    for (set, version) in new.iter().flat_map(|new| sets(new).map(|set| (set, new.object.version))) {
-        let entry = index.entry((set, name.clone())).or_default();
-        *entry = version.max(*entry);
+    let now_in = new.map(sets).unwrap_or_default();
+    if let Some(new) = new {
+        let latest = Member { version: new.object.version, home: hash(&new.spec.claimant.namespace) };
+        for set in &now_in {
+            let member = index.entry((*set, name.clone())).or_default();
+            if member.version <= latest.version {
+                *member = latest;
+            }
+        }
     }
-    for (set, version) in old.iter().flat_map(|old| sets(old).map(|set| (set, old.object.version))) {
-        let (key, stays) = ((set, name.clone()), new.is_some_and(|new| sets(new).any(|other| other == set)));
-        if !stays && index.get(&key).is_some_and(|entry| *entry <= version) {
+    let Some(old) = old else { return };
+    for set in sets(old).into_iter().filter(|set| !now_in.contains(set)) {
+        let key = (set, name.clone());
+        if index.get(&key).is_some_and(|member| member.version <= old.object.version) {
             index.remove(&key);
         }
     }

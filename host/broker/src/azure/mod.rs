@@ -5,7 +5,8 @@
 //! ```
 //!
 //! Another replica may have written a claim a moment ago, so claims are read from the API server. Only a drift pass
-//! reads them from the mirror, and it checks them before it writes anything.
+//! reads them from the mirror, and it checks them before it writes anything. [`search`] finds those whose names a call
+//! does not know.
 
 mod calls;
 mod claims;
@@ -20,6 +21,7 @@ mod notices;
 mod providers;
 mod references;
 mod request;
+mod search;
 mod tenancy;
 mod turns;
 

@@ -204,6 +204,10 @@ impl Action {
                     "an action cannot delete {id}: Pintle deletes only what it created, with the object that created it"
                 )))
             }
+            // Its members lie in groups, where nothing would tell those of other namespaces.
+            ActionMethod::Get if id.is_provider() && !self.call.name.is_empty() => Err(Error::denied(
+                format!("{id}/{} is a collection, which an action cannot read; list it", self.call.name),
+            )),
             ActionMethod::Get | ActionMethod::Post => Ok(()),
             _ => refuse_unclaimable(id),
         }

@@ -14,6 +14,7 @@ use super::Azure;
 use super::claims::{self, Claim};
 use super::identities::Identity;
 use super::request::Address;
+use super::search::AsOf;
 use crate::run::Run;
 
 /// Whom a call is made for.
@@ -136,13 +137,13 @@ impl<'a> Tenant<'a> {
     }
 
     /// Whoever changes a resource, or reads its keys, reaches everything in it.
-    pub async fn refuse_shared(&self, id: &ArmId) -> Result<(), Error> {
-        match self.azure.claims.below(id).await?.iter().any(|claim| self.is_foreign(claim)) {
-            true => Err(Error::denied(format!(
+    pub async fn refuse_shared(&self, id: &ArmId, as_of: AsOf) -> Result<(), Error> {
+        match self.azure.claims.below(id, as_of, Some(&self.claimant), 1).await?.is_empty() {
+            true => Ok(()),
+            false => Err(Error::denied(format!(
                 "{id} holds resources that another namespace has claimed, so it can only be read; set the \
                  reconcile-policy to skip, or use another"
             ))),
-            false => Ok(()),
         }
     }
 }

@@ -6,6 +6,7 @@ mod identities;
 mod kinds;
 mod passes;
 mod recovery;
+mod searches;
 mod secrets;
 mod tenants;
 mod traffic;

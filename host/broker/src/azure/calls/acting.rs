@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Session, governs};
 use crate::azure::ledger::Ledger;
 use crate::azure::request::{Action, Filled};
+use crate::azure::search::AsOf;
 use crate::run::Run;
 
 impl Session<'_> {
@@ -17,15 +18,18 @@ impl Session<'_> {
         let filled = self.outgoing(run, &subject, action.body.take().unwrap_or_default()).await?;
         let (mask, body) = (self.mask(&self.lineage, &filled), has_body.then(|| filled.body.clone()));
         let changes_rules = governs(id) && action.call.method != ActionMethod::Get;
-        self.refuse_shared(if changes_rules { id.parent() } else { Some(id.clone()) }).await?;
+        let exposed = self.exposed(if changes_rules { id.parent() } else { Some(id.clone()) });
         let result = if action.is_query() {
+            if let Some(exposed) = &exposed {
+                self.tenant.refuse_shared(exposed, AsOf::Now).await?;
+            }
             self.tenant.verify().await?;
             let mut ledger = Ledger::of_resource(&run.principal, &self.tenant, id, None)?;
             self.job(&mut ledger)
                 .query(action.call.clone(), body)
                 .await
                 .map_err(|error| mask.error(run, error))?
-        } else if self.policy(run).await?.is_skip() {
+        } else if !self.policy(run).await?.acts(run.subject.object.meta().is_deleting()) {
             run.audit("skipped", &format_args!("{} on {id}", action.call));
             Value::Null
         } else {
@@ -36,6 +40,7 @@ impl Session<'_> {
             let which = action.record_as.take().unwrap_or(which);
             let mut ledger =
                 Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Action, &which).await?;
+            ledger.guard(exposed).await?;
             let secrets: Vec<_> = filled.secrets.iter().map(|(_, secret)| &**secret).collect();
             let run_id = action.run_id.as_deref().unwrap_or_default();
             let result = self.job(&mut ledger).act(action.call.clone(), body, &secrets, run_id).await;
@@ -49,7 +54,7 @@ impl Session<'_> {
         let own = self.lineage.first().filter(|claim| claim.id == *id);
         match action.method {
             ActionMethod::Put if action.name.is_empty() => {
-                let below = self.tenant.azure.claims.below(id).await?;
+                let below = self.tenant.azure.claims.below(id, AsOf::Now, None, usize::MAX).await?;
                 own.or(below.first()).map_or(Ok(()), |claim| {
                     Err(Error::denied(format!(
                         "a PUT would replace {}; use an update instead",
@@ -58,7 +63,7 @@ impl Session<'_> {
                 })
             }
             ActionMethod::Delete => {
-                let below = self.tenant.azure.claims.below(id).await?;
+                let below = self.tenant.azure.claims.below(id, AsOf::Now, None, usize::MAX).await?;
                 let part = ArmId::parse_collection(&format!("{id}/{}", action.name))?;
                 match own.is_some_and(|claim| claim.spec.record.origin == Origin::Created)
                     && !below.iter().any(|claim| part.holds(&claim.id))

@@ -17,7 +17,7 @@ use crate::run::Run;
 /// Gives up the claims that the run's object still has, touching nothing in Azure.
 pub(crate) async fn release_claims(run: &mut Run) -> Result<(), Error> {
     let azure = run.principal.broker.azure.clone();
-    let claims = azure.claims.held_by(&claimant(run)).await?;
+    let claims = azure.claims.held_by(run).await?;
     // Nobody chose to let these resources go, so they wait for the object to be applied again.
     if claims.is_empty() || run.definition_is_terminating().await? {
         return Ok(());
@@ -33,11 +33,33 @@ pub(crate) async fn release_claims(run: &mut Run) -> Result<(), Error> {
 }
 
 async fn release(azure: &Azure, run: &mut Run, claim: &Claim, why: &str) -> Result<(), Error> {
+    pass_on_secrets(azure, run, claim).await?;
     azure.claims.release(&run.principal.broker.host.fenced(&run.principal.fence), claim).await?;
     run.audit_write(format_args!("released the claim on {}, which stays in Azure", claim.id), None);
     if claim.reserves() {
         let notice = Notice::normal("Released", format!("{} stays in Azure: {why}", claim.id));
         notices::tell(run, notices::with_cause(run, notice)).await;
+    }
+    Ok(())
+}
+
+/// The secrets that were sent stay in Azure, so the claim on the resource, or on one that holds it, goes on
+/// recognising them.
+async fn pass_on_secrets(azure: &Azure, run: &Run, leaving: &Claim) -> Result<(), Error> {
+    let prints = &leaving.spec.record.secrets;
+    if prints.is_empty() {
+        return Ok(());
+    }
+    let above = azure.claims.on(leaving.id.lineage().skip(leaving.reserves().into())).await?;
+    let may_keep = |claim: &&Claim| {
+        claim.spec.claimant.namespace == leaving.spec.claimant.namespace
+            && (claim.id == leaving.id || !claim.id.is_group())
+    };
+    let Some(keeper) = above.first().filter(may_keep) else { return Ok(()) };
+    let known = &keeper.spec.record.secrets;
+    let all: Vec<_> = prints.iter().filter(|print| !known.contains(print)).chain(known).collect();
+    if all.len() > known.len() {
+        azure.claims.amend(run, keeper, "secrets", json!(all)).await?;
     }
     Ok(())
 }
@@ -91,9 +113,8 @@ pub(super) async fn undo(
     to: &Address,
     options: delete::Options,
 ) -> Result<(), Error> {
-    let claimant = claimant(run);
-    let mut updates = azure.claims.updates_of(&to.id).await?.into_iter();
-    let Some(claim) = updates.find(|claim| claim.spec.claimant == claimant) else { return Ok(()) };
+    let target = claims::deed(&to.id, Purpose::Update, &claimant(run), "")?;
+    let Some(claim) = azure.claims.get(&target).await? else { return Ok(()) };
     if run.definition_is_terminating().await? {
         run.audit("kept", &format_args!("the update of {} stays, because a CRD is being removed", to.id));
         return Ok(());
@@ -103,9 +124,12 @@ pub(super) async fn undo(
     }
     let home = azure.identities.home_of(run, true).await?;
     let policy = policy(run, &home)?;
+    pass_on_secrets(azure, run, &claim).await?;
+    // The earlier values have the shape of that version, and the object may by now name another type.
+    let api_version = claim.spec.record.api_version.clone();
+    let to = &Address { id: to.id.clone(), api_version, extras: to.extras.clone() };
     let identity = azure.identities.choose(run, &home, Some(&claim.spec.identity)).await?;
     let session = Session::new(Tenant::new(azure, run, identity, to), home, to).await?;
-    session.refuse_shared(if governs(&to.id) { to.id.parent() } else { Some(to.id.clone()) }).await?;
     let delete::Options { method, read_action, read_only, .. } = options;
     let options = ensure::Options { method, read_action, read_only, restore: true, ..Default::default() };
     let rivals = session.rivals().await?;
@@ -113,6 +137,7 @@ pub(super) async fn undo(
         Desired { body: json!({}), options, policy, mode: Mode::Patch, rivals, ..Desired::default() };
 
     let mut ledger = Ledger::of_deed(&run.principal, &session.tenant, &to.id, Purpose::Update, "").await?;
+    ledger.guard(session.exposed(if governs(&to.id) { to.id.parent() } else { Some(to.id.clone()) })).await?;
     let mut job = session.job(&mut ledger);
     let result = job.undo(&desired).await;
     let mask = session.mask(&session.lineage, &Filled::default());
