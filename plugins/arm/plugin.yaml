@@ -6,6 +6,11 @@ cleanup: true
 takesGranted: true
 requests:
   kubernetes:
+    # An object notes itself on those that it names, so that their deletion finds it without a list.
+    - apiGroups: [arm.pintle.dev]
+      resources: [armresources, armupdates, armactions, armqueries]
+      verbs: [patch]
+      unowned: true
     - apiGroups: [resources.azure.com, storage.azure.com, documentdb.azure.com, sql.azure.com, apps.mycompany.com]
       resources: ['*']
       verbs: [get, list, watch]
@@ -52,6 +57,38 @@ kinds:
           deletion:
             contents: [databases, elasticPools]
             bornWith: [databases/master]
+      - types: [Microsoft.DocumentDB/databaseAccounts/sqlDatabases]
+        defaults: {deletion: {contents: [containers]}}
+      - types: [Microsoft.DocumentDB/databaseAccounts/mongodbDatabases]
+        defaults: {deletion: {contents: [collections]}}
+      - types: [Microsoft.DocumentDB/databaseAccounts/cassandraKeyspaces]
+        defaults: {deletion: {contents: [tables]}}
+      - types: [Microsoft.DocumentDB/databaseAccounts/gremlinDatabases]
+        defaults: {deletion: {contents: [graphs]}}
+      - types: [Microsoft.DBforPostgreSQL/flexibleServers]
+        defaults:
+          deletion:
+            contents: [databases]
+            bornWith: [databases/azure_maintenance, databases/azure_sys, databases/postgres]
+      - types: [Microsoft.DBforMySQL/flexibleServers]
+        defaults:
+          deletion:
+            contents: [databases]
+            bornWith: [databases/information_schema, databases/mysql, databases/performance_schema, databases/sys]
+      - types: [Microsoft.Sql/managedInstances, Microsoft.Kusto/clusters, Microsoft.Cache/redisEnterprise]
+        defaults: {deletion: {contents: [databases]}}
+      - types: [Microsoft.KeyVault/vaults]
+        defaults: {deletion: {contents: [keys, secrets]}}
+      - types: [Microsoft.ServiceBus/namespaces]
+        defaults: {deletion: {contents: [queues, topics]}}
+      - types: [Microsoft.ServiceBus/namespaces/topics]
+        defaults: {deletion: {contents: [subscriptions]}}
+      - types: [Microsoft.EventHub/namespaces]
+        defaults: {deletion: {contents: [eventhubs]}}
+      - types: [Microsoft.Network/dnsZones]
+        defaults: {deletion: {contents: [recordsets], bornWith: [NS/@, SOA/@]}}
+      - types: [Microsoft.Network/privateDnsZones]
+        defaults: {deletion: {contents: [ALL], bornWith: [SOA/@]}}
   - {crd: armupdates.yaml, secretRefs: *secrets, data: *types}
   - {crd: armactions.yaml, secretRefs: *secrets}
   - {crd: armqueries.yaml, secretRefs: *secrets}

@@ -97,5 +97,5 @@ pub fn finalize(object: &Object) -> Result<()> {
         },
     };
     // Unlike any run id that the object may have had before its `when` was changed.
-    send(object, &id, "\0deletion").map(drop)
+    send(object, &id, &format!("\0deletion{}", spec::<Spec>(object)?.run_id)).map(drop)
 }

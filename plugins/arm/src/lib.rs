@@ -7,6 +7,7 @@ mod action;
 mod address;
 mod body;
 mod export;
+mod links;
 mod options;
 mod order;
 mod query;
@@ -28,6 +29,7 @@ const QUERY: &str = "ArmQuery";
 pintle_sdk::export!(reconcile, finalize);
 
 fn reconcile(object: Object, context: Context) -> Result<Outcome> {
+    links::announce(&object)?;
     match &*object.kind {
         RESOURCE => resource::reconcile(&object, &Types::new(context)?),
         UPDATE => update::reconcile(&object, &Types::new(context)?),

@@ -1,31 +1,18 @@
 //! An object comes after those that it names, and goes before them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use pintle_sdk::{Error, ErrorKind, Object, Outcome, Result, Value, arm_id, json, kube};
-use serde::Deserialize;
+use pintle_sdk::{Error, Object, Outcome, Result, Value, arm_id, json, kube};
 
-use crate::address::{Named, Reference, invalid, spec};
+use crate::RESOURCE;
+use crate::address::{Named, invalid, spec};
+use crate::links::{self, Links, Listed};
 use crate::status::Status;
-use crate::{ACTION, API_VERSION, QUERY, RESOURCE, UPDATE};
 
 const NAMED_IN_MESSAGE: usize = 10;
-
-/// The part of a spec that bears on order.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Links {
-    parent: Option<Reference>,
-    target: Option<Reference>,
-    depends_on: Vec<Named>,
-    body_from: Vec<Input>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Input {
-    status_ref: Option<Named>,
-}
+/// The status tells the next try. Were that to vary, two waiting objects that read each other would never rest.
+const LOOK_AGAIN: Duration = Duration::from_secs(60);
 
 /// Fails as pending until everything in `dependsOn` is Ready.
 pub fn wait_for_dependencies(object: &Object) -> Result<()> {
@@ -53,45 +40,14 @@ fn is_ready(object: &Value) -> bool {
         && conditions.any(|it| it["type"] == "Ready" && it["status"] == "True" && is_current(it))
 }
 
-#[derive(Deserialize)]
-struct Listed {
-    metadata: ListedMetadata,
-    #[serde(default)]
-    spec: Links,
-    #[serde(default)]
-    status: ListedStatus,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ListedMetadata {
-    name: String,
-    deletion_timestamp: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ListedStatus {
-    id: Option<String>,
-    named_as: Option<String>,
-}
-
 /// The outcome of a deletion that must not go on yet.
 pub fn hold_for_dependents(object: &Object) -> Result<Option<Outcome>> {
     let status: Status = object.status()?;
-    // Without this mark, every poll of a long deletion would list the namespace, and wake with each change in it.
+    // Without this mark, every poll of a long deletion would look for them again, and wake with their changes.
     if status.released.is_some() {
         return Ok(None);
     }
-    let mut all = BTreeMap::new();
-    for kind in [RESOURCE, UPDATE, ACTION, QUERY] {
-        let listed = match kube::list::<Listed>(API_VERSION, kind, None, "") {
-            // Its CRD has been removed.
-            Err(error) if error.kind == ErrorKind::NotFound => continue,
-            listed => listed?,
-        };
-        all.extend(listed.into_iter().map(|it| (Named::own(kind, &it.metadata.name), it)));
-    }
+    let all = links::around(object)?;
     let me = Named::own(&object.kind, &object.metadata.name);
     let waiting = dependents(&me, &all);
     if waiting.is_empty() {
@@ -102,20 +58,22 @@ pub fn hold_for_dependents(object: &Object) -> Result<Option<Outcome>> {
     let more = if waiting.len() > names.len() { " and others" } else { "" };
     let message =
         format!("it goes after {}{more}; delete those, or make them stop naming it", names.join(", "));
-    Ok(Some(Outcome::waiting("WaitingForDependents", message).status(json!(status))))
+    Ok(Some(
+        Outcome::waiting("WaitingForDependents", message).status(json!(status)).run_again_after(LOOK_AGAIN),
+    ))
 }
 
 /// The objects that need `me`, directly or not, and have something to do in Azure when they go.
 fn dependents<'a>(me: &'a Named, all: &'a BTreeMap<Named, Listed>) -> Vec<&'a Named> {
-    let mut edges = Vec::new();
-    for (name, Listed { spec, .. }) in all {
-        let references = spec.parent.iter().chain(&spec.target).filter_map(|it| it.object.as_ref());
-        let inputs = spec.body_from.iter().filter_map(|input| input.status_ref.as_ref());
-        edges.extend(references.chain(inputs).chain(&spec.depends_on).map(|needed| (name, needed)));
-    }
+    let edges: Vec<_> =
+        all.iter().flat_map(|(name, it)| it.spec.named().map(move |needed| (name, needed))).collect();
     let my_id = all.get(me).filter(|_| me.kind == RESOURCE).and_then(|it| it.status.id.as_deref());
     let is_inside = |it: &Listed| {
         it.status.id.as_deref().zip(my_id).is_some_and(|(id, mine)| arm_id::is_within(id, mine))
+    };
+    // The host keeps that one until this one has gone.
+    let holds_me = |it: &Listed| {
+        it.status.id.as_deref().zip(my_id).is_some_and(|(id, mine)| arm_id::is_within(mine, id))
     };
     let needing = reach(me, edges.iter().map(|&(from, to)| (to, from)));
     // In a cycle nobody could go first.
@@ -126,6 +84,7 @@ fn dependents<'a>(me: &'a Named, all: &'a BTreeMap<Named, Listed>) -> Vec<&'a Na
         RESOURCE => {
             needing.contains(name)
                 && !is_inside(it)
+                && !holds_me(it)
                 && (it.status.id.is_some() || it.metadata.deletion_timestamp.is_some())
         }
         _ => it.status.named_as.is_some() && (needing.contains(name) || is_inside(it)),
@@ -150,20 +109,27 @@ mod tests {
     use pintle_sdk::serde_json::from_value;
 
     use super::*;
+    use crate::{ACTION, QUERY, UPDATE};
 
     #[test]
     fn only_dependents_with_work_to_do_hold_an_object_and_a_cycle_holds_nobody() {
         let on = |kind: &str, name: &str| json!({"dependsOn": [{"kind": kind, "name": name}]});
         let all: BTreeMap<Named, Listed> = [
-            (RESOURCE, "base", on(RESOURCE, "cycle"), json!({"id": "/base"})),
+            (RESOURCE, "base", on(RESOURCE, "cycle"), json!({"id": "/group/base"})),
+            (RESOURCE, "holder", on(RESOURCE, "base"), json!({"id": "/group"})),
             (RESOURCE, "cycle", on(RESOURCE, "base"), json!({"id": "/cycle"})),
-            (RESOURCE, "child", json!({"parent": {"name": "base"}}), json!({"id": "/base/child"})),
-            (QUERY, "look", json!({"target": {"name": "base"}}), json!({"id": "/base"})),
+            (RESOURCE, "child", json!({"parent": {"name": "base"}}), json!({"id": "/group/base/child"})),
+            (QUERY, "look", json!({"target": {"name": "base"}}), json!({"id": "/group/base"})),
             (RESOURCE, "indirect", on(QUERY, "look"), json!({"id": "/indirect"})),
             (RESOURCE, "unborn", on(RESOURCE, "base"), json!({})),
             (RESOURCE, "apart", json!({}), json!({"id": "/apart"})),
-            (ACTION, "last", json!({"target": {"armId": "/base"}}), json!({"id": "/base", "namedAs": "it"})),
-            (UPDATE, "stays", json!({"target": {"name": "base"}}), json!({"id": "/base"})),
+            (
+                ACTION,
+                "last",
+                json!({"target": {"armId": "/group/base"}}),
+                json!({"id": "/group/base", "namedAs": "it"}),
+            ),
+            (UPDATE, "stays", json!({"target": {"name": "base"}}), json!({"id": "/group/base"})),
         ]
         .map(|(kind, name, spec, status)| {
             let listed = json!({"metadata": {"name": name}, "spec": spec, "status": status});

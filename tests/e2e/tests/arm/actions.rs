@@ -89,3 +89,25 @@ pub async fn a_result_survives_a_restart_and_the_action_is_never_repeated(lab: L
     );
     lab.clear().await;
 }
+
+pub async fn an_action_on_deletion_heeds_detaching_and_can_be_repeated(lab: Lab<'_>) {
+    let thing = lab.resource(THING, "thing", json!({}));
+    lab.make_ready(&thing).await;
+    let spec = json!({"type": THING, "target": {"armId": lab.id(THING, "thing")}, "action": "purge", "when": "Delete"});
+    let purge = lab.arm("Action", "purge", spec);
+    lab.make_ready(&purge).await;
+    lab.annotate(&purge, "serviceoperator.azure.com/reconcile-policy", "detach-on-delete").await;
+    lab.remove(&purge).await;
+    assert!(lab.sent("POST", "").is_empty());
+
+    lab.make_ready(&purge).await;
+    lab.delete(&thing).await;
+    assert!(lab.until_reason(&thing, "WaitingForDependents").await.contains("ArmAction purge"));
+    lab.emulator().add_fault(json!({"path": "/parting/.*/purge", "status": 504, "times": 1})).unwrap();
+    lab.delete(&purge).await;
+    lab.until_reason(&purge, "ActionOutcomeUnknown").await;
+    lab.edit(&purge, json!({"runId": "2"})).await;
+    lab.until_gone(&thing).await;
+    assert_eq!(lab.sent("POST", "/purge").len(), 2);
+    lab.clear().await;
+}

@@ -100,3 +100,25 @@ pub async fn a_secret_reaches_azure_and_nothing_else(lab: Lab<'_>) {
     assert!(visible.contains("visible-text") && !visible.contains(MARKER));
     lab.clear().await;
 }
+
+pub async fn a_secret_stays_masked_in_a_parent_and_after_its_sender_has_gone(lab: Lab<'_>) {
+    lab.apply(&lab.secret("source", json!({"update": "sent-by-update", "child": "sent-by-child"}))).await;
+    let from =
+        |key: &str| json!([{"to": "/properties/phrase", "secretKeyRef": {"name": "source", "key": key}}]);
+    let (thing, target) = (lab.resource(THING, "thing", json!({})), json!({"name": "thing"}));
+    let spec = json!({"type": "Microsoft.Example/things/parts@2022-01-01", "parent": target, "bodyFrom": from("child")});
+    lab.apply(&thing).await;
+    lab.make_ready(&lab.arm("Resource", "part", spec)).await;
+    let update =
+        lab.arm("Update", "sender", json!({"type": THING, "target": target, "bodyFrom": from("update")}));
+    lab.make_ready(&update).await;
+    lab.remove(&update).await;
+    lab.emulator()
+        .change(&lab.id(THING, "thing"), json!({"properties": {"parts": ["sent-by-child"]}}))
+        .unwrap();
+
+    let query = lab.arm("Query", "reader", json!({"type": THING, "target": target}));
+    let shown = &lab.make_ready(&query).await["status"]["output"]["properties"];
+    assert_eq!([&shown["phrase"], &shown["parts"][0]], ["[secret]"; 2]);
+    lab.clear().await;
+}

@@ -3,7 +3,9 @@
 //! Each test starts one cluster and runs its cases side by side, each in a [`Lab`].
 
 mod actions;
+mod deletion;
 mod examples;
+mod hand_over;
 mod inputs;
 mod lab;
 mod queries;
@@ -24,7 +26,7 @@ async fn start() -> Cluster {
     let options =
         Options { host: Some(host_options()), audit: true, resync: Some("3s".into()), ..Options::default() };
     let cluster = Cluster::start_with(options).await;
-    let builds = ["arm", "azure-webapp", "azure-resources"].map(Build::of);
+    let builds = ["arm", "azure-webapp", "azure-resources", "azure-storage"].map(Build::of);
     join_all(builds.iter().map(|build| cluster.install(build, json!({})))).await;
     cluster
 }
@@ -58,6 +60,16 @@ async fn each_kind_does_what_its_spec_says() {
         "queries" => queries::a_query_reads_lists_and_never_writes,
         "apps" => webapps::an_app_waits_for_its_group_and_never_moves,
     );
+    failed.extend(cases!(&cluster,
+        "tenant" => resources::the_tenant_and_a_management_group_are_parents_within_the_scopes,
+        "holders" => deletion::a_type_that_holds_data_waits_for_what_nobody_claimed,
+        "notes" => deletion::only_an_object_that_many_name_lists_its_namespace,
+        "heirs" => hand_over::a_typed_account_becomes_an_arm_resource_and_back_untouched,
+        "twins" => hand_over::a_role_assignment_under_another_name_changes_hands,
+        "retarget" => updates::a_new_target_ends_the_update_of_the_old_one,
+        "echoes" => inputs::a_secret_stays_masked_in_a_parent_and_after_its_sender_has_gone,
+        "parting" => actions::an_action_on_deletion_heeds_detaching_and_can_be_repeated,
+    ));
     // Last, since it restarts the host.
     failed.extend(
         cases!(&cluster, "once" => actions::a_result_survives_a_restart_and_the_action_is_never_repeated),

@@ -158,3 +158,33 @@ pub async fn dependents_come_later_and_go_first(lab: Lab<'_>) {
         ["PUT first", "PUT second", "DELETE second", "DELETE first", "DELETE order"]
     );
 }
+
+pub async fn the_tenant_and_a_management_group_are_parents_within_the_scopes(lab: Lab<'_>) {
+    let groups = "/providers/Microsoft.Management/managementGroups";
+    let spec = json!({
+        "type": "Microsoft.Management/managementGroups@2021-04-01",
+        "parent": {"armId": "/"},
+        "body": {"properties": {"displayName": "Top"}},
+    });
+    let top = lab.arm("Resource", "top", spec);
+    let spec = json!({
+        "type": "Microsoft.Authorization/policyDefinitions@2021-06-01",
+        "parent": {"name": "top"},
+        "body": {"properties": {"mode": "All"}},
+    });
+    let rule = lab.arm("Resource", "rule", spec);
+    lab.apply_all([top.clone(), rule.clone()]).await;
+    assert!(lab.until_reason(&top, "Denied").await.contains("outside the scopes"));
+
+    let identity = pintle_e2e::object("pintle.dev/v1alpha1", "AzureIdentity", "default", json!({}));
+    lab.edit(&identity, json!({"scopes": [format!("/subscriptions/{SUBSCRIPTION_ID}"), groups]})).await;
+    let ids = ["", "/providers/Microsoft.Authorization/policyDefinitions/rule"]
+        .map(|rest| format!("{groups}/top{rest}"));
+    assert_eq!(lab.until_ready(&rule).await["status"]["id"], ids[1]);
+    lab.emulator().change(&ids[1], json!({"properties": {"mode": "Indexed"}})).unwrap();
+    lab.until_azure(&ids[1], "/properties/mode", json!("All")).await;
+    lab.delete(&top).await;
+    assert!(lab.until_reason(&top, "WaitingForContents").await.contains("ArmResource tenant/rule"));
+    lab.clear().await;
+    assert!(ids.iter().all(|id| lab.azure(id).is_null()));
+}

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::lab::{Lab, SITE, THING};
+use crate::lab::{IDENTITY, Lab, SITE, THING};
 
 const CONFIG: &str = "Microsoft.Web/sites/config@2022-03-01";
 
@@ -66,5 +66,35 @@ pub async fn app_settings_are_merged_and_their_drift_is_found(lab: Lab<'_>) {
     assert_eq!(lab.writes()[writes..], ["PUT appsettings"]);
     lab.call("PUT", &id, json!({"properties": {"THEIRS": "2", "A": "by hand"}})).await;
     lab.until_settings("settings-site", json!({"THEIRS": "2", "A": "4"})).await;
+    lab.clear().await;
+}
+
+pub async fn a_new_target_ends_the_update_of_the_old_one(lab: Lab<'_>) {
+    let targets = [(IDENTITY, "first"), (THING, "second"), (THING, "third")];
+    lab.apply_all(
+        targets.map(|(type_, name)| lab.resource(type_, name, json!({"body": {"tags": {"own": "1"}}}))),
+    )
+    .await;
+    let spec = json!({"type": IDENTITY, "target": {"name": "first"}, "body": {"tags": {"added": "1"}}, "restoreOnDelete": true});
+    let update = lab.arm("Update", "moving", spec);
+    let added = || targets.map(|(type_, name)| lab.azure(&lab.id(type_, name))["tags"]["added"].is_string());
+    lab.make_ready(&update).await;
+    assert_eq!(added(), [true, false, false]);
+
+    lab.edit(&update, json!({"type": THING, "target": {"name": "second"}, "restoreOnDelete": false})).await;
+    lab.until_ready(&update).await;
+    assert_eq!(added(), [false, true, false]);
+    let undoing = lab.sent("PUT", "/first").pop().unwrap();
+    assert_eq!(
+        undoing["query"],
+        IDENTITY.replace("Microsoft.ManagedIdentity/userAssignedIdentities@", "api-version=")
+    );
+
+    // This time nothing is put back, and the field is free for another.
+    lab.edit(&update, json!({"target": {"name": "third"}})).await;
+    lab.until_ready(&update).await;
+    assert_eq!(added(), [false, true, true]);
+    let spec = json!({"type": THING, "target": {"name": "second"}, "body": {"tags": {"added": "2"}}});
+    lab.make_ready(&lab.arm("Update", "another", spec)).await;
     lab.clear().await;
 }
