@@ -1,6 +1,7 @@
 //! Children: the objects that a run applies, creates or retains.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use pintle_api::policy::KubeNeed;
 use pintle_api::status::Child;
@@ -12,6 +13,8 @@ use super::{handover, need, read};
 use crate::run::Run;
 
 pub(crate) const APPLY_VERBS: &[&str] = &["get", "create", "patch"];
+/// A very long first list would outlast the run, which reads its child from the API server instead.
+const FIRST_LIST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// An object as the plugin wants it, without anything that is the server's or the host's to set.
 pub(crate) struct Desired {
@@ -111,8 +114,9 @@ pub(crate) fn is_volume_claim(resource: &Resource) -> bool {
 /// Makes changes to the plugin's children of this resource wake their owners, and looks among them.
 /// The outer `None` means that they cannot be watched.
 pub(crate) async fn watch(run: &mut Run, target: &Target) -> Option<Option<Object>> {
-    let store =
-        run.principal.caches.children(&run.principal.policy, &target.resource, target.namespace()).await;
+    let patience = if run.effects.watch_failed { Duration::ZERO } else { FIRST_LIST_PATIENCE };
+    let store = run.principal.caches.children(&run.principal.policy, &target.resource, target.namespace());
+    let store = tokio::time::timeout(patience, store).await.ok().flatten();
     if store.is_none() {
         run.effects.unwatched = true;
         run.effects.watch_failed |=

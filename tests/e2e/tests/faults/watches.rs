@@ -227,3 +227,13 @@ async fn watches_end_with_their_crd_and_with_their_plugin() {
     settle().await;
     assert_eq!(requests(), before);
 }
+
+#[tokio::test]
+async fn a_first_list_of_children_that_takes_too_long_fails_no_run() {
+    let bench = Bench::start().await;
+    let stuck =
+        bench.replica.proxy.always(Fault::Hold, |request| lists(request) && request.is_about("configmaps"));
+    bench.make_ready(&probe("owner", json!([apply("one", json!({})), apply("two", json!({}))]))).await;
+    assert!(stuck.hits() > 0);
+    assert_eq!(bench.replica.said("not ready"), 0);
+}
