@@ -33,7 +33,7 @@ pub async fn the_life_of_a_release() {
     publish(&node).await;
     passed("the node runs");
 
-    for (helm, namespace) in [(Helm::Three, "ops"), (Helm::Four, names::DEFAULT_NAMESPACE)] {
+    for (helm, namespace) in [(Helm::Four, names::DEFAULT_NAMESPACE), (Helm::Three, "ops")] {
         let mut release = Release::prepare(&node, helm, namespace).await;
         install_on_a_fresh_cluster(&mut release).await;
         passed(&format!("Helm {helm:?} installs"));

@@ -13,8 +13,10 @@ use crate::support::{find, text};
 
 const ADDRESS: &str = "127.0.0.1:9090";
 
-pub async fn programs() -> PathBuf {
-    pintle_tools::install(&["prometheus==2.34.0"]).await.unwrap()
+/// The server and promtool. conda-forge's build lacks promtool, and Debian's cannot discover pods.
+pub async fn programs() -> (PathBuf, PathBuf) {
+    let server = pintle_tools::install(&["prometheus==2.34.0"]).await.unwrap().join("prometheus");
+    (server, pintle_tools::install_debian("prometheus").await.unwrap().join("promtool"))
 }
 
 fn scrape_config(release: &Release<'_>, monitor: &Value) -> Value {
@@ -40,12 +42,12 @@ fn scrape_config(release: &Release<'_>, monitor: &Value) -> Value {
 }
 
 pub async fn scrapes_each_replica(release: &Release<'_>) {
-    let (node, programs) = (release.node, programs().await);
+    let (node, (server, promtool)) = (release.node, programs().await);
     let values = json!({"serviceMonitor": {"enabled": true}, "prometheusRule": {"enabled": true}});
     let objects = release.helm.render(&values).await;
     let rules = &find(&objects, "PrometheusRule", "pintle")["spec"];
     fs::write(node.dir().join("rules.yaml"), rules.to_string()).unwrap();
-    let verdict = run(node, programs.join("promtool"), &["check", "rules", "rules.yaml"]).await.ok();
+    let verdict = run(node, promtool, &["check", "rules", "rules.yaml"]).await.ok();
     assert!(verdict.contains("SUCCESS") && !verdict.contains(" 0 rules"), "{verdict}");
 
     let config = json!({
@@ -54,9 +56,9 @@ pub async fn scrapes_each_replica(release: &Release<'_>) {
         "scrape_configs": [scrape_config(release, find(&objects, "ServiceMonitor", "pintle"))],
     });
     fs::write(node.dir().join("prometheus.yml"), config.to_string()).unwrap();
-    let mut command = Command::from(node.command(programs.join("prometheus")));
+    let mut command = Command::from(node.command(server));
     command.args(["--web.listen-address", ADDRESS, "--log.level=error"]).stdin(Stdio::null());
-    let _server = command.kill_on_drop(true).spawn().unwrap();
+    let mut server = command.kill_on_drop(true).spawn().unwrap();
 
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     for query in [
@@ -65,6 +67,7 @@ pub async fn scrapes_each_replica(release: &Release<'_>) {
         "sum(workqueue_adds_total{job='pintle'}) > 0",
     ] {
         eventually(query, async || {
+            assert_eq!(server.try_wait().unwrap(), None);
             let request = client.get(format!("http://{ADDRESS}/api/v1/query")).query(&[("query", query)]);
             let answer = async { request.send().await?.json::<Value>().await }.await;
             let answer = answer.map_err(|error| error.to_string())?;
