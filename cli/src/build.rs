@@ -11,7 +11,7 @@ use pintle_api::manifest::Kind;
 use pintle_api::{Manifest, component, crd};
 use serde_json::Value;
 
-use crate::{files, output};
+use crate::{checks, files, generate, output};
 
 const TARGET: &str = "wasm32-wasip2";
 
@@ -40,6 +40,7 @@ pub fn run(args: Args) -> Result<()> {
         .with_context(|| format!("cannot use {}", component.display()))?;
     // What is past the host's limits is better refused here.
     component::read(&plugin).context("the plugin would not load")?;
+    checks::run(&manifest, &plugin)?;
     let file = args.output.unwrap_or_else(|| format!("{}.wasm", manifest.name).into());
     replace(&file, &plugin).with_context(|| format!("cannot write {}", file.display()))?;
     output::print([file.display().to_string()])
@@ -52,13 +53,17 @@ fn read_manifest(folder: &Path) -> Result<Manifest> {
     let mut manifest: Manifest = files::document(&path)?
         .with_context(|| format!("{} is empty; it needs a name, a version and kinds", path.display()))?;
     for kind in std::mem::take(&mut manifest.kinds) {
-        match &kind.crd {
-            Some(Value::String(file)) => {
-                let crds = read_crds(&folder.join(file))?;
-                manifest.kinds.extend(crds.into_iter().map(|crd| Kind { crd: Some(crd), ..kind.clone() }));
+        let crds = match &kind.crd {
+            Some(Value::String(file)) => read_crds(&folder.join(file))?,
+            Some(recipe) if recipe.get("generate").is_some() => {
+                generate::crds(folder, recipe).with_context(|| format!("{}: crd", path.display()))?
             }
-            _ => manifest.kinds.push(kind),
-        }
+            _ => {
+                manifest.kinds.push(kind);
+                continue;
+            }
+        };
+        manifest.kinds.extend(crds.into_iter().map(|crd| Kind { crd: Some(crd), ..kind.clone() }));
     }
     manifest.check().map_err(|error| anyhow!("{}: {error}", path.display()))?;
     Ok(manifest)

@@ -1,5 +1,6 @@
 //! Reads the files that users name.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -7,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use pintle_api::component::{MAX_FILE_BYTES, MAX_MANIFEST_BYTES};
 use serde::de::DeserializeOwned;
+use serde_saphyr::Error::{SerdeUnknownField, SerdeUnknownVariant};
 
 pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     read(path, MAX_FILE_BYTES)
@@ -15,7 +17,11 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
 pub fn text(path: &Path) -> Result<String> {
     let text = String::from_utf8(read(path, MAX_MANIFEST_BYTES)?);
     let text = text.map_err(|_| anyhow!("{} is not UTF-8 text; save it as UTF-8", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(plain(&text))
+}
+
+fn plain(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
@@ -29,16 +35,35 @@ fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
 
 /// The documents of a YAML or JSON file, without empty ones.
 pub fn documents<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    parse(&text(path)?, path.display())
+}
+
+/// `origin` says in an error where the text came from.
+pub fn parse<T: DeserializeOwned>(text: &str, origin: impl Display) -> Result<Vec<T>> {
     let options = serde_saphyr::options! {
         // `no` and `on` are words.
         strict_booleans: true,
         // Room for a large family of CRDs.
         budget: serde_saphyr::budget! { max_nodes: 4_000_000, max_events: 8_000_000, max_depth: 100 },
     };
-    serde_saphyr::from_multiple_with_options(&text(path)?, options).map_err(|error| {
+    serde_saphyr::from_multiple_with_options(&plain(text), options).map_err(|error| {
         let message = error.to_string();
-        anyhow!("{}: {}", path.display(), message.trim_start_matches("error: "))
+        let hint = match error.without_snippet() {
+            SerdeUnknownField { field: word, expected, .. }
+            | SerdeUnknownVariant { variant: word, expected, .. } => likely(word, expected.iter().copied()),
+            _ => String::new(),
+        };
+        let (cause, snippet) = message.split_at(message.find('\n').unwrap_or(message.len()));
+        anyhow!("{origin}: {}{hint}{snippet}", cause.trim_start_matches("error: "))
     })
+}
+
+/// "; did you mean ...?" if one of `choices` is close to `word`, and else nothing.
+pub fn likely<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let closeness = |choice: &'a str| (strsim::jaro(&word.to_lowercase(), &choice.to_lowercase()), choice);
+    let best = choices.into_iter().map(closeness).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|best| best.0 > 0.8)
+        .map_or_else(String::new, |(_, choice)| format!("; did you mean `{choice}`?"))
 }
 
 /// The one document of a file, if it has any.

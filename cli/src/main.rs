@@ -2,28 +2,35 @@
 
 mod azure;
 mod build;
+mod checks;
 mod cluster;
 mod dependents;
 mod dev;
+mod diff;
 mod discovery;
 mod explain;
 mod files;
+mod generate;
 mod inspect;
 mod install;
 mod list;
 mod login;
+mod new;
 mod output;
 mod push;
 mod release;
 mod rights;
 mod roles;
+mod sandbox;
+mod schema;
 mod source;
+mod test;
 mod uninstall;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Builds, publishes, installs and runs Pintle plugins
 #[derive(Parser)]
@@ -35,6 +42,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a plugin project that builds and passes its test
+    New(new::Args),
+    /// Run a plugin's cases in the real sandbox and gate, with no cluster
+    Test(test::Args),
     /// Compile a plugin and embed its plugin.yaml, giving one .wasm file
     Build(build::Args),
     /// Upload a plugin to a registry, and print its reference with the digest
@@ -56,6 +67,10 @@ enum Command {
     Azure(azure::Command),
     /// Run a real control plane, a registry, an Azure emulator and the host on this machine
     Dev(dev::Args),
+    /// Print a script that completes this command's words in a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Compile,
 }
 
 #[tokio::main]
@@ -71,6 +86,8 @@ async fn main() -> ExitCode {
 
 async fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::New(args) => new::run(args)?,
+        Command::Test(args) => test::run(args).await?,
         Command::Build(args) => build::run(args)?,
         Command::Push(args) => push::run(args).await?,
         Command::Inspect(args) => inspect::run(args).await?,
@@ -81,6 +98,12 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Explain(args) => explain::run(args).await?,
         Command::Azure(command) => azure::run(command).await?,
         Command::Dev(args) => return dev::run(args).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pintle", &mut script);
+            output::write(str::from_utf8(&script)?)?;
+        }
+        Command::Compile => return Ok(pintle_sandbox::compile_main()),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -49,7 +49,7 @@ fn yaml(document: &Value) -> Result<String> {
 }
 
 /// Escapes what serde_json leaves as it is inside strings.
-fn escape(json: &str) -> String {
+pub fn escape(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for letter in json.chars() {
         match letter != '\n' && is_unsafe(letter) {
@@ -61,7 +61,7 @@ fn escape(json: &str) -> String {
 }
 
 /// A reader that has left, such as `head`, is no reason to stop half-way through a change.
-fn write(text: &str) -> Result<()> {
+pub fn write(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

@@ -1,7 +1,10 @@
 //! The `pintle` binary, against real files, registries and an API server. No host runs: where a command
 //! waits for one, the test writes the Plugin's status.
 
+mod authoring;
 mod build;
+mod cases;
+mod contract;
 mod install;
 mod objects;
 mod publish;

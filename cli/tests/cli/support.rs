@@ -12,6 +12,14 @@ use tokio::process::Command;
 
 pub const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
 
+pub const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+pub fn built_plugin(name: &str) -> PathBuf {
+    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).with_file_name(format!("plugins/{name}.wasm"));
+    assert!(path.exists(), "there is no {path:?}; run `cargo xtask plugins`");
+    path
+}
+
 pub struct Desk(TempDir);
 
 impl Desk {

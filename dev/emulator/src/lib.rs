@@ -146,7 +146,22 @@ impl Emulator {
         self.cloud.lock().arm.impose(id, &patch).map_err(|refusal| Error::Change(refusal.body.to_string()))
     }
 
-    /// Removes a resource and what it holds in the same way.
+    /// Creates or replaces a resource as an admin's PUT would, and not in the log.
+    pub fn put(&self, id: &str, api_version: &str, body: &Value) -> Result<(), Error> {
+        let call = Call {
+            method: http::Method::PUT,
+            path: id.split('/').map(encode).collect::<Vec<_>>().join("/"),
+            query: format!("api-version={}", encode(api_version)),
+            headers: [(http::header::CONTENT_TYPE, http::HeaderValue::from_static("application/json"))]
+                .into_iter()
+                .collect(),
+            body: Some(body.to_string().into()),
+        };
+        let reply = self.cloud.lock().arm.answer(&call, &entra::Caller::Admin);
+        if reply.status.is_success() { Ok(()) } else { Err(Error::Change(reply.body.to_string())) }
+    }
+
+    /// Removes a resource and what it holds, as [`Emulator::change`] changes one.
     pub fn remove(&self, id: &str) -> Result<(), Error> {
         self.change(id, Value::Null)
     }
@@ -161,6 +176,10 @@ impl Emulator {
     pub fn clear_faults(&self) {
         self.cloud.lock().control.clear_faults();
     }
+}
+
+fn encode(text: &str) -> String {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
 }
 
 impl Drop for Emulator {

@@ -29,6 +29,7 @@ pub use foreground::{Foreground, Interrupts};
 pub use host::{Host, HostOptions};
 pub use node::NodeCluster;
 pub use rustix::process::Signal;
+pub use seed::default_identity;
 pub use stack::{Options, Stack};
 pub use test_registry::TestRegistry;
 

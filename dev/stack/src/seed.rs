@@ -44,8 +44,6 @@ async fn discoverable(client: &Client, crd: &Value) -> Result<()> {
 
 /// Registers both clients with the emulator and creates the `default` AzureIdentity.
 pub async fn azure_identity(client: &Client, emulator: &Emulator, dir: &Path) -> Result<()> {
-    let client_secret = random_secret();
-    emulator.set_client(CLIENT_ID, Credential::Secret(client_secret.clone()));
     emulator.set_client(
         WORKLOAD_CLIENT_ID,
         Credential::Federated {
@@ -54,7 +52,16 @@ pub async fn azure_identity(client: &Client, emulator: &Emulator, dir: &Path) ->
             public_key_pem: fs::read_to_string(dir.join(VERIFYING_KEY))?,
         },
     );
+    for object in default_identity(emulator) {
+        apply(client, &object).await?;
+    }
+    Ok(())
+}
 
+/// Registers a client with the emulator. Returns its Secret, and the `default` AzureIdentity that signs in with it.
+pub fn default_identity(emulator: &Emulator) -> [Value; 2] {
+    let client_secret = random_secret();
+    emulator.set_client(CLIENT_ID, Credential::Secret(client_secret.clone()));
     let secret = json!({
         "apiVersion": "v1",
         "kind": "Secret",
@@ -75,8 +82,7 @@ pub async fn azure_identity(client: &Client, emulator: &Emulator, dir: &Path) ->
             "clusterScoped": true,
         },
     });
-    apply(client, &secret).await?;
-    apply(client, &identity).await
+    [secret, identity]
 }
 
 pub fn azure_endpoints(emulator: &Emulator) -> Value {

@@ -130,6 +130,11 @@ impl Request {
     pub async fn perform(self, run: &mut Run) -> Result<Reply, Error> {
         run.effects.external = true;
         let principal = run.principal.clone();
+        if let Some(rig) = principal.broker.rig.get() {
+            return rig
+                .answer(self.request.method().as_str(), self.request.url().as_str())
+                .map(Reply::Response);
+        }
         let client = principal.broker.http.0.get_or_init(|| {
             let builder = Client::builder().https_only(true).connect_timeout(CONNECT_TIMEOUT);
             builder.redirect(reqwest::redirect::Policy::none()).build().map_err(unavailable)

@@ -17,11 +17,12 @@ mod http;
 mod inventory;
 mod kube;
 mod principal;
+mod rig;
 mod run;
 mod secrets;
 mod vault;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use azure::Azure;
 pub use counts::CallCounts;
@@ -30,6 +31,7 @@ pub use kube::prune::find_children;
 use pintle_api::azure::Endpoints;
 use pintle_cluster::{Client, Discovery};
 pub use principal::{KindRules, Principal, Setup};
+pub use rig::Rig;
 pub use run::{Effects, Subject};
 
 /// What all plugins share.
@@ -40,6 +42,7 @@ pub struct Broker {
     pub azure: Arc<Azure>,
     discovery: Discovery,
     http: http::Http,
+    rig: OnceLock<Box<dyn Rig>>,
 }
 
 impl Broker {
@@ -49,6 +52,7 @@ impl Broker {
             azure: Azure::start(host.clone(), namespace, azure_endpoints),
             discovery: Discovery::new(host.clone()),
             http: http::Http::default(),
+            rig: OnceLock::new(),
             namespace: namespace.to_owned(),
             host,
         })

@@ -130,6 +130,9 @@ impl Run {
         {
             return Ok(());
         }
+        if let Some(rig) = self.principal.broker.rig.get() {
+            rig.needed(self.home(), needs);
+        }
         self.principal.policy.authorize(self.home(), needs)
     }
 

@@ -1,5 +1,8 @@
 //! `pintle dev`: the local stack, with plugins installed, around a command or until interrupted.
 
+mod logs;
+mod watch;
+
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
@@ -13,11 +16,19 @@ use anyhow::{Context, Result, ensure};
 use pintle_stack::{Foreground, Interrupts, Options, Signal, Stack};
 use tokio::task::JoinSet;
 
+pub use self::logs::split_backtrace;
+use self::watch::Watch;
+pub use self::watch::build;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A built plugin to install with all the rights that it asks for; may be repeated
     #[arg(long = "plugin", value_name = "FILE")]
     plugins: Vec<PathBuf>,
+
+    /// Build and install this plugin's folder, again at each save, and show what plugins print
+    #[arg(long, value_name = "FOLDER", num_args = 0..=1, default_missing_value = ".")]
+    watch: Option<PathBuf>,
 
     /// How often the host looks at settled objects again, such as 2s
     #[arg(long, value_name = "DURATION")]
@@ -28,13 +39,21 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(mut args: Args) -> Result<ExitCode> {
     for file in &args.plugins {
         check_readable(file).with_context(|| {
             format!("cannot read the plugin {}; `pintle build FOLDER -o FILE` makes one", file.display())
         })?;
     }
     let mut interrupts = Interrupts::catch()?;
+    let mut watch = None;
+    if let Some(folder) = &args.watch {
+        let built = tokio::select! {
+            built = Watch::start(folder) => watch.insert(built?),
+            signal = interrupts.next() => return Ok(interrupted(signal)),
+        };
+        args.plugins.push(built.file());
+    }
     let stack = tokio::select! {
         stack = start(&args) => stack?,
         signal = interrupts.next() => return Ok(interrupted(signal)),
@@ -49,7 +68,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         );
         eprintln!("Ctrl-C stops it and discards all that it holds.");
         return tokio::select! {
-            error = failure(&stack) => Err(error),
+            error = tend(&stack, watch) => Err(error),
             signal = interrupts.next() => Ok(interrupted(signal)),
         };
     };
@@ -64,7 +83,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         biased;
         signal = interrupts.next() => (Ok(interrupted(signal)), signal),
         status = foreground.wait() => (stack.check().and(status).map(exit_code), Signal::TERM),
-        error = failure(&stack) => (Err(error), Signal::TERM),
+        error = tend(&stack, watch) => (Err(error), Signal::TERM),
     };
     foreground.stop(signal).await;
     outcome
@@ -105,6 +124,16 @@ async fn install_all(stack: &Stack, files: &[PathBuf]) -> Result<()> {
         eprintln!("Plugin {} is Ready", name??);
     }
     Ok(())
+}
+
+/// Follows the watched folder and the host's log, if there is a folder, until the stack fails.
+async fn tend(stack: &Stack, watch: Option<Watch>) -> anyhow::Error {
+    let (Some(mut watch), Some(host)) = (watch, stack.host()) else { return failure(stack).await };
+    tokio::select! {
+        error = failure(stack) => error,
+        never = watch.keep_up(stack) => match never {},
+        Err(error) = logs::stream(host.log_path()) => error,
+    }
 }
 
 /// Completes when one of the stack's processes has died.
