@@ -50,7 +50,7 @@ fn said(ran: Ran) -> String {
 
 #[tokio::test]
 async fn the_first_party_plugins_pass_their_cases() {
-    for name in ["luggage", "azure-resources", "azure-storage"] {
+    for name in ["luggage", "secret-replicator", "azure-resources", "azure-storage"] {
         let desk = Desk::new();
         std::os::unix::fs::symlink(format!("{REPOSITORY}/plugins/{name}/tests"), desk.path("tests")).unwrap();
         assert_has(&test(&desk, &built_plugin(name), "").await.ok(), &["ok ./tests/"]);
