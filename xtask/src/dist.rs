@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::project::{CHART, FIRST_PARTY, HELM, Project};
 use crate::runner::run;
-use crate::{RELEASE_BUILD, Result};
+use crate::{RELEASE_BUILD, Result, languages};
 
 pub fn build(project: &Project) -> Result {
     // `pintle` links both already.
@@ -21,6 +21,7 @@ pub fn build(project: &Project) -> Result {
     }
     let folders = project.plugin_folders(&[FIRST_PARTY])?;
     project.build_plugins(&dist.join("bin/pintle"), &folders, &dist.join("plugins"))?;
+    languages::build_plugins(project, &release, &dist.join("plugins"))?;
     run(Command::new(release.join("pintle-image"))
         .current_dir(&dist)
         .args(["bin/pintle-host", "image.tar"]))?;

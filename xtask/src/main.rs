@@ -2,6 +2,7 @@
 
 mod demo;
 mod dist;
+mod languages;
 mod project;
 mod runner;
 
@@ -17,8 +18,8 @@ Usage: cargo xtask TASK
 
   demo [--keep]    Run the examples on the local stack; --keep leaves them and the stack up
   test [ARG]...    Build everything and run the tests; the arguments go to `cargo test`
-  lint             Check formatting, and run clippy, go vet, ruff, helm lint and actionlint
-  plugins          Build the binaries, and every plugin into target/plugins
+  lint             Check formatting, and run each language's linters, helm lint and actionlint
+  plugins          Build the binaries, and every Rust plugin into target/plugins
   dist             Make a release in dist/: binaries, plugins, image and chart
   bench [ARG]...   Measure the release build against controller-runtime; see `bench --help`";
 
@@ -26,9 +27,6 @@ const RELEASE_BUILD: [&str; 7] =
     ["build", "--release", "--locked", "--package", "pintle", "--package", "pintle-host"];
 
 const ACTIONLINT: &str = "actionlint==1.7.12";
-const RUFF: &str = "ruff==0.16.9";
-/// Where ruff looks for Python.
-const PYTHON_FOLDERS: &[&str] = &["dev/emulator"];
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args().skip(1).collect();
@@ -91,9 +89,7 @@ fn lint(project: &Project) -> Result {
         project.cargo(&["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"]),
         project.cargo(&[&["clippy"][..], &deny].concat()),
         project.cargo(&[&guest_clippy[..], &deny].concat()),
-        lint_go(project),
-        ruff(project, &["format", "--check"]),
-        ruff(project, &["check"]),
+        languages::lint(project),
         tool(
             project,
             HELM,
@@ -105,16 +101,6 @@ fn lint(project: &Project) -> Result {
     checks.into_iter().collect()
 }
 
-/// The benchmark's harness is what installs Go.
-fn lint_go(project: &Project) -> Result {
-    let harness = project.build_binaries()?.with_file_name("pintle-bench");
-    runner::run(Command::new(harness).arg("lint"))
-}
-
-fn ruff(project: &Project, args: &[&str]) -> Result {
-    tool(project, RUFF, &[&["ruff"], args, PYTHON_FOLDERS].concat())
-}
-
 /// Runs a program of a conda-forge package.
 fn tool(project: &Project, package: &str, words: &[&str]) -> Result {
     let mut command = Command::new(project.build_binaries()?.with_file_name("pintle-tools"));
@@ -122,11 +108,13 @@ fn tool(project: &Project, package: &str, words: &[&str]) -> Result {
 }
 
 fn bench(project: &Project, args: &[&str]) -> Result {
-    project.cargo(&[&RELEASE_BUILD[..], &["--package", "pintle-bench"]].concat())?;
+    project
+        .cargo(&[&RELEASE_BUILD[..], &["--package", "pintle-bench", "--package", "pintle-tools"]].concat())?;
     let release = project.target.join("release");
     let folders =
         ["plugins/luggage", "plugins/azure-resources", "plugins/azure-storage", "tests/plugins/probe"]
             .map(|folder| project.root.join(folder));
     project.build_plugins(&release.join("pintle"), &folders, &project.plugins_dir())?;
+    languages::build_plugins(project, &release, &project.plugins_dir())?;
     runner::run(Command::new(release.join("pintle-bench")).args(args))
 }

@@ -5,8 +5,8 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use crate::Result;
 use crate::runner::{read, run};
+use crate::{Result, languages};
 
 pub const CHART: &str = "charts/pintle";
 pub const HELM: &str = "kubernetes-helm==4.2.0";
@@ -53,7 +53,7 @@ impl Project {
         run(self.command("rustup")?.args(["target", "add", GUEST_TARGET]))
     }
 
-    /// The folders directly under `parents` that hold a `plugin.yaml`.
+    /// The folders directly under `parents` that hold a `plugin.yaml` and need no toolchain but Rust.
     pub fn plugin_folders(&self, parents: &[&str]) -> Result<Vec<PathBuf>> {
         let mut folders = Vec::new();
         for parent in parents.iter().map(|parent| self.root.join(parent)) {
@@ -63,6 +63,7 @@ impl Project {
             }
         }
         folders.retain(|folder| folder.join("plugin.yaml").is_file());
+        folders.retain(|folder| !languages::PLUGINS.iter().any(|(name, _)| folder.ends_with(name)));
         folders.sort();
         Ok(folders)
     }

@@ -85,3 +85,28 @@ async fn cargo_builds_the_source_folder_wherever_its_output_goes() {
     desk.write("code/src/lib.rs", "fn broken() -> u8 { undefined }");
     assert_has(&build_with_cargo(&desk).await.error(), &["cannot find value `undefined`", "could not build"]);
 }
+
+#[tokio::test]
+async fn a_missing_toolchain_is_named_with_the_way_to_install_it() {
+    for (files, expected) in [
+        (&["go.mod"][..], &["go is not installed", "Go 1.26"][..]),
+        (&["plugin.py"], &["componentize-py is not installed", "pip install componentize-py=="]),
+        (&["plugin.js"], &["esbuild is not installed", "npm install --save-dev"]),
+        (&["plugin.ts"], &["esbuild is not installed", "componentize-qjs@"]),
+        (&["go.mod", "plugin.py"], &["both go.mod and plugin.py"]),
+    ] {
+        let desk = desk(MANIFEST, &crd("Basket").to_string());
+        files.iter().for_each(|file| desk.write(file, ""));
+        assert_has(&desk.run("build").await.error(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_module_that_is_no_plugin_is_refused() {
+    let desk = desk(MANIFEST, &crd("Basket").to_string());
+    desk.write("module.wasm", b"\0asm\x01\0\0\0");
+    assert_has(
+        &desk.run("build --component module.wasm").await.error(),
+        &["does not implement", "reconcile"],
+    );
+}

@@ -5,8 +5,10 @@
 
 mod conda;
 mod debian;
+mod node;
 mod progress;
 mod python;
+mod toolchain;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -16,6 +18,7 @@ use anyhow::{Context, Result};
 use aws_lc_rs::digest::{SHA256, digest};
 
 use crate::progress::say;
+pub use crate::toolchain::Toolchain;
 
 const MARKER: &str = ".installed";
 
@@ -43,10 +46,16 @@ pub async fn install_python(packages: &[&str]) -> Result<PathBuf> {
     Ok(prefix_for(Source::PyPi, packages).await?.join("bin"))
 }
 
+/// Like [`install`], for a Node.js of its own that has `packages`, npm pins such as `esbuild@0.28.2`.
+async fn install_node(packages: &[&str]) -> Result<PathBuf> {
+    Ok(prefix_for(Source::Npm, packages).await?.join("bin"))
+}
+
 #[derive(Clone, Copy)]
 enum Source {
     CondaForge,
     Debian,
+    Npm,
     PyPi,
 }
 
@@ -55,6 +64,7 @@ impl Source {
         match self {
             Self::CondaForge => "conda-forge",
             Self::Debian => "Debian",
+            Self::Npm => "npm",
             Self::PyPi => "PyPI",
         }
     }
@@ -65,6 +75,7 @@ async fn prefix_for(source: Source, packages: &[&str]) -> Result<PathBuf> {
     let prefix = root.join(match source {
         Source::CondaForge => prefix_name(packages),
         Source::Debian => format!("debian-{}", prefix_name(packages)),
+        Source::Npm => format!("node-{}", prefix_name(packages)),
         Source::PyPi => format!("python-{}", prefix_name(packages)),
     });
     if !prefix.join(MARKER).exists() {
@@ -99,6 +110,7 @@ async fn install_once(source: Source, root: &Path, prefix: &Path, packages: &[&s
     match source {
         Source::CondaForge => conda::install(root, prefix, packages).await?,
         Source::Debian => debian::install(prefix, packages[0]).await?,
+        Source::Npm => node::install(root, prefix, packages).await?,
         Source::PyPi => python::install(root, prefix, packages).await?,
     }
     fs::write(prefix.join(MARKER), packages.join("\n"))?;

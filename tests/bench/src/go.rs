@@ -4,9 +4,9 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
+use pintle_tools::Toolchain;
 use tokio::process::Command;
 
-const PACKAGE: &str = "go-nocgo==1.26.3";
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/peer");
 
 pub async fn build(binary: &Path) -> Result<()> {
@@ -22,7 +22,7 @@ pub async fn lint() -> Result<()> {
 }
 
 async fn run(program: &str, args: &[&str]) -> Result<String> {
-    let child = Command::new(pintle_tools::install(&[PACKAGE]).await?.join(program))
+    let child = Command::new(Toolchain::Go.install().await?.join(program))
         .args(args)
         .current_dir(SOURCE)
         .env_remove("GOROOT")

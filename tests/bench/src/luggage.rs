@@ -36,7 +36,12 @@ pub struct Kind {
 
 impl Kind {
     pub fn plain(plan: &Plan) -> Result<Self> {
-        Self::new(plan.plugin("luggage")?, SUFFIX.into())
+        Self::of(plan, "luggage")
+    }
+
+    /// As `plugin` implements it.
+    pub fn of(plan: &Plan, plugin: &str) -> Result<Self> {
+        Self::new(plan.plugin(plugin)?, SUFFIX.into())
     }
 
     /// A copy with another suffix in its code. The host cannot share it with any other, and its ConfigMaps
@@ -49,9 +54,12 @@ impl Kind {
         crd["spec"]["names"] = json!({"kind": kind, "plural": format!("{name}s"), "singular": name});
         plugin.manifest["name"] = name.into();
         let suffix = format!("-packing-{number:04}");
-        let place = plugin.code.windows(SUFFIX.len()).position(|bytes| bytes == SUFFIX.as_bytes());
-        let place = place.with_context(|| format!("the luggage plugin no longer has the text {SUFFIX}"))?;
-        plugin.code[place..][..SUFFIX.len()].copy_from_slice(suffix.as_bytes());
+        // The snapshot of an interpreter has it several times.
+        let windows = self.plugin.code.windows(SUFFIX.len()).enumerate();
+        for (place, _) in windows.filter(|(_, bytes)| *bytes == SUFFIX.as_bytes()) {
+            plugin.code[place..][..SUFFIX.len()].copy_from_slice(suffix.as_bytes());
+        }
+        ensure!(plugin.code != self.plugin.code, "the luggage plugin no longer has the text {SUFFIX}");
         Self::new(plugin, suffix)
     }
 

@@ -25,6 +25,22 @@ pub enum Row {
     PluginWarmStart,
     ArmConvergeTime,
     ArmRestCalls,
+    RustRunCpu,
+    GoRunCpu,
+    PythonRunCpu,
+    JsRunCpu,
+    RustAddedRss,
+    GoAddedRss,
+    PythonAddedRss,
+    JsAddedRss,
+    RustColdLoad,
+    GoColdLoad,
+    PythonColdLoad,
+    JsColdLoad,
+    RustWarmLoad,
+    GoWarmLoad,
+    PythonWarmLoad,
+    JsWarmLoad,
 }
 
 impl Row {
@@ -44,6 +60,10 @@ impl Row {
             Self::ArmRestCalls => "calls/pass",
             Self::IdleRequests => "requests/min",
             Self::SandboxCpu => "µs",
+            Self::RustRunCpu | Self::GoRunCpu | Self::PythonRunCpu | Self::JsRunCpu => "µs",
+            Self::RustAddedRss | Self::GoAddedRss | Self::PythonAddedRss | Self::JsAddedRss => "MiB",
+            Self::RustColdLoad | Self::GoColdLoad | Self::PythonColdLoad | Self::JsColdLoad => "ms",
+            Self::RustWarmLoad | Self::GoWarmLoad | Self::PythonWarmLoad | Self::JsWarmLoad => "ms",
         }
     }
 
@@ -59,7 +79,8 @@ impl Row {
             Self::FairnessSpin | Self::FairnessAllocate | Self::FairnessFlood => Some((2, 1)),
             Self::ArmConvergeTime => Some((23, 20)),
             Self::ArmRestCalls => Some((1, 20)),
-            Self::PluginColdStart | Self::PluginWarmStart => None,
+            Self::GoAddedRss => Some((1, 4)),
+            _ => None,
         }
     }
 

@@ -76,7 +76,7 @@ pub async fn run(plan: &Plan, results: &mut Results) -> Result<()> {
     Ok(())
 }
 
-async fn populate(site: &Site<'_>, kinds: &[Kind]) -> Result<()> {
+pub async fn populate(site: &Site<'_>, kinds: &[Kind]) -> Result<()> {
     let count = site.plan.objects_per_kind;
     // One kind after another, so that each list of ConfigMaps is checked while it is short.
     for kind in kinds {
@@ -88,7 +88,7 @@ async fn populate(site: &Site<'_>, kinds: &[Kind]) -> Result<()> {
     Ok(())
 }
 
-fn expect_separate_code(host: &Operator<'_>, kinds: usize) -> Result<()> {
+pub fn expect_separate_code(host: &Operator<'_>, kinds: usize) -> Result<()> {
     let (maps, cache) = (host.pids()[0].read("maps")?, host.cache_dir().canonicalize()?);
     let cache = cache.to_string_lossy();
     let files: HashSet<_> = maps.lines().filter_map(|line| Some(line.split_once(&*cache)?.1)).collect();

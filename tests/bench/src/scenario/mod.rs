@@ -4,6 +4,7 @@ mod arm;
 mod bare;
 mod fairness;
 mod fleet;
+mod languages;
 mod restart;
 mod sandbox;
 mod single;
@@ -16,7 +17,7 @@ use crate::results::Results;
 use crate::rows::Row;
 
 pub fn rows_of_the_go_peer() -> Vec<Row> {
-    [&single::ROWS[..], &fleet::ROWS].concat()
+    [&single::ROWS[..], &fleet::ROWS, &languages::MEMORY_ROWS].concat()
 }
 
 /// One run of everything that the plan wants.
@@ -46,5 +47,6 @@ pub async fn run_all(plan: &Plan, results: &mut Results) -> Result<()> {
         arm::run(plan, results).await?;
         results.save()?;
     }
-    Ok(())
+    languages::run(plan, results).await?;
+    results.save()
 }

@@ -1,6 +1,7 @@
 //! The CPU of one run of the luggage plugin in a fresh instance, with no cluster behind it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use pintle_api::call::{KubeCall, State};
@@ -35,10 +36,20 @@ impl Broker for Echo {
 
 pub async fn run(plan: &Plan, results: &mut Results) -> Result<()> {
     say("The sandbox alone");
-    let (kind, cache) = (Kind::plain(plan)?, tempfile::tempdir()?);
+    results.add(Row::SandboxCpu, Side::Pintle, measure(plan, &Kind::plain(plan)?).await?.run_cpu_us);
+    Ok(())
+}
+
+pub struct Costs {
+    pub cold_load_ms: f64,
+    pub warm_load_ms: f64,
+    pub run_cpu_us: f64,
+}
+
+pub async fn measure(plan: &Plan, kind: &Kind) -> Result<Costs> {
+    let cache = tempfile::tempdir()?;
     let compiler = vec![plan.host.clone().into(), "compile".into()];
     let sandbox = Sandbox::new(Options { cache_dir: cache.path().into(), compiler })?;
-    let program = sandbox.load(kind.plugin.code.clone()).await?;
 
     let mut object = kind.object(0)?;
     object["metadata"] = json!({
@@ -52,6 +63,15 @@ pub async fn run(plan: &Plan, results: &mut Results) -> Result<()> {
     object["status"] = ready_status(&object);
     let context = json!({"config": {}, "data": null}).to_string().into();
     let input = Input { entry: Entry::Reconcile, object: object.to_string().into(), context };
+    let load = async || {
+        let (code, start) = (kind.plugin.code.clone(), Instant::now());
+        let program = sandbox.load(code).await?;
+        program.run(input.clone(), &Limits::default(), Arc::new(Echo)).await.result?;
+        anyhow::Ok((start.elapsed().as_secs_f64() * 1e3, program))
+    };
+    // The first program is dropped, so the second comes from the cache.
+    let cold_load_ms = load().await?.0;
+    let (warm_load_ms, program) = load().await?;
     let batch = async || {
         for _ in 0..BATCH {
             let outcome = program.run(input.clone(), &Limits::default(), Arc::new(Echo)).await.result?;
@@ -68,6 +88,5 @@ pub async fn run(plan: &Plan, results: &mut Results) -> Result<()> {
         batch().await?;
         runs += BATCH;
     }
-    results.add(Row::SandboxCpu, Side::Pintle, (Pid::own().cpu()? - before) * 1e6 / runs as f64);
-    Ok(())
+    Ok(Costs { cold_load_ms, warm_load_ms, run_cpu_us: (Pid::own().cpu()? - before) * 1e6 / runs as f64 })
 }

@@ -30,8 +30,9 @@ pub async fn the_charts_data_is_that_of_the_host_and_the_first_party_plugins() {
     let registry = TestRegistry::open().await.unwrap();
     let mut plugins = Map::new();
     for folder in fs::read_dir(in_checkout("plugins")).unwrap().map(Result::unwrap) {
-        if folder.path().join("plugin.yaml").exists() {
-            let name = folder.file_name().into_string().unwrap();
+        let name = folder.file_name().into_string().unwrap();
+        // The chart has the example in one language.
+        if folder.path().join("plugin.yaml").exists() && !name.starts_with("luggage-") {
             let (file, image) =
                 (built(&format!("plugins/{name}.wasm")), format!("{}/{name}", registry.address()));
             pintle(&["push", file.to_str().unwrap(), &image]).await;

@@ -1,10 +1,16 @@
 //! `pintle build`: a folder with a `plugin.yaml` becomes one file.
 
+mod go;
+mod js;
+mod module;
+mod python;
+mod rust;
+mod tool;
+
 use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use pintle_api::manifest::Kind;
@@ -13,7 +19,18 @@ use serde_json::Value;
 
 use crate::{checks, files, generate, output};
 
-const TARGET: &str = "wasm32-wasip2";
+const WIT: &str = include_str!("../../../wit/plugin.wit");
+
+type Compiler = fn(&Path) -> Result<Vec<u8>>;
+
+/// By the file that marks a folder as theirs.
+const LANGUAGES: [(&str, Compiler); 5] = [
+    ("Cargo.toml", rust::compile),
+    ("go.mod", go::compile),
+    ("plugin.py", python::compile),
+    ("plugin.js", js::compile),
+    ("plugin.ts", js::compile),
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +42,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Use this component, built in any language, instead of running cargo
+    /// Use this component or wasm32-wasip1 module, built in any language, instead of compiling
     #[arg(long, value_name = "FILE")]
     component: Option<PathBuf>,
 }
@@ -33,11 +50,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let manifest = read_manifest(&args.folder)?;
     let component = match args.component {
-        Some(file) => file,
+        Some(file) => module::into_component(files::bytes(&file)?)
+            .with_context(|| format!("cannot use {}", file.display()))?,
         None => compile(&args.folder.join(manifest.source.as_deref().unwrap_or_default()))?,
     };
-    let plugin = component::embed(&files::bytes(&component)?, &manifest)
-        .with_context(|| format!("cannot use {}", component.display()))?;
+    let plugin = component::embed(&component, &manifest).context("cannot use the code")?;
     // What is past the host's limits is better refused here.
     component::read(&plugin).context("the plugin would not load")?;
     checks::run(&manifest, &plugin)?;
@@ -84,46 +101,19 @@ fn read_crds(path: &Path) -> Result<Vec<Value>> {
     Ok(crds)
 }
 
-/// Returns the path of the component.
-fn compile(source: &Path) -> Result<PathBuf> {
-    let package = fs::canonicalize(source.join("Cargo.toml")).with_context(|| {
-        format!("{} has no Cargo.toml; set `source` in plugin.yaml, or pass --component", source.display())
-    })?;
-    let built = Command::new("cargo")
-        .args(["build", "--release", "--target", TARGET, "--message-format=json-render-diagnostics"])
-        .current_dir(source)
-        .stderr(Stdio::inherit())
-        .output()
-        .context("cannot run cargo; install Rust with rustup, or pass --component")?;
-    if !built.status.success() {
-        ensure!(!lacks_target(source), "Rust lacks the target {TARGET}; run `rustup target add {TARGET}`");
-        bail!("cargo could not build {}", source.display());
-    }
-    find_component(&String::from_utf8_lossy(&built.stdout), &package)
-}
-
-fn lacks_target(source: &Path) -> bool {
-    let mut rustc = Command::new("rustc");
-    let answer = rustc.args(["--print", "target-libdir", "--target", TARGET]).current_dir(source).output();
-    answer.is_ok_and(|answer| {
-        answer.status.success() && !Path::new(String::from_utf8_lossy(&answer.stdout).trim()).exists()
-    })
-}
-
-/// Dependencies can have `.wasm` files too, so only those of `package` count.
-fn find_component(messages: &str, package: &Path) -> Result<PathBuf> {
-    let mut found = Vec::new();
-    for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
-        let manifest = message["manifest_path"].as_str().and_then(|path| fs::canonicalize(path).ok());
-        if message["reason"] == "compiler-artifact" && manifest.as_deref() == Some(package) {
-            let files = message["filenames"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            found.extend(files.filter(|file| file.ends_with(".wasm")).map(str::to_owned));
+/// Returns the component.
+fn compile(source: &Path) -> Result<Vec<u8>> {
+    let found: Vec<_> = LANGUAGES.iter().filter(|(file, _)| source.join(file).is_file()).collect();
+    match found[..] {
+        [(_, compile)] => compile(source),
+        [] => bail!(
+            "{} has no Cargo.toml, go.mod, plugin.py, plugin.js or plugin.ts; set `source` in plugin.yaml, or \
+             pass --component",
+            source.display()
+        ),
+        [(one, _), (other, _), ..] => {
+            bail!("{} has both {one} and {other}; move the one that is not the plugin", source.display())
         }
-    }
-    match &found[..] {
-        [file] => Ok(file.into()),
-        [] => bail!("{} builds no .wasm file; give it [lib] crate-type = [\"cdylib\"]", package.display()),
-        _ => bail!("cargo built {}; choose one with --component", output::listing(&found)),
     }
 }
 

@@ -1,0 +1,3 @@
+// componentize-qjs supplies these modules during a build.
+declare module "pintle:*";
+declare module "wasi:*";

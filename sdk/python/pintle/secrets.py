@@ -1,0 +1,67 @@
+"""Secret values, by handle. The values stay in the host.
+
+A `namespace` of None is that of the run's object.
+"""
+
+from typing import NamedTuple, TypedDict
+
+from . import _host
+from ._types import Json
+
+# Stands for a secret value during one run. Put it into a body where the value belongs.
+Handle = TypedDict("Handle", {"$secret": int})
+
+
+class Ref(NamedTuple):
+    """Names one Secret."""
+
+    name: str
+    namespace: str | None = None
+
+
+def _ref(name: str, namespace: str | None) -> object:
+    return _host.interface("secrets").SecretRef(namespace, name)
+
+
+def open(name: str, key: str, *, namespace: str | None = None) -> Handle:
+    """Opens one key of a Secret."""
+    return {"$secret": _host.call("secrets", "open", _ref(name, namespace), key)}
+
+
+def generate(name: str, key: str, length: int, *, namespace: str | None = None) -> Handle:
+    """Opens one key of a child Secret, first storing `length` random letters and digits if it has no value."""
+    return {"$secret": _host.call("secrets", "generate", _ref(name, namespace), key, length)}
+
+
+def compose(*parts: str | Handle) -> Handle:
+    """Joins text and secret values, as in `compose("password=", password)`."""
+    host = _host.interface("secrets")
+    pieces = [
+        host.Part_Text(part) if isinstance(part, str) else host.Part_Secret(part["$secret"]) for part in parts
+    ]
+    return {"$secret": _host.call("secrets", "compose", pieces)}
+
+
+def write(secret: Json) -> None:
+    """Applies a child Secret: `metadata`, `type` and `stringData`, whose values are text or handles."""
+    _host.call("secrets", "write", _host.encode(secret))
+
+
+def copy(source: Ref, target: Ref) -> None:
+    """Applies a child Secret that has the type and every key of `source`."""
+    _host.call("secrets", "copy", _ref(*source), _ref(*target))
+
+
+def owned() -> list[Ref]:
+    """Names the Secrets that the run's object owns."""
+    return [Ref(secret.name, secret.namespace) for secret in _host.call("secrets", "owned")]
+
+
+def delete(name: str, *, namespace: str | None = None) -> None:
+    """Deletes a child Secret. It is no error if it is already gone."""
+    _host.call("secrets", "delete", _ref(name, namespace))
+
+
+def reveal(secret: Handle) -> bytes:
+    """Brings a value into the sandbox. It needs the `plainSecrets` grant."""
+    return bytes(_host.call("secrets", "reveal", secret["$secret"]))
