@@ -30,6 +30,16 @@ fn objects(number: usize, state: &str) -> [Value; 2] {
     ]
 }
 
+/// Names the version, since the API server otherwise overlooks a finalizer that arrives during the deletion.
+async fn delete(node: &Node, object: &Value) {
+    let target = node.target(object).await;
+    eventually("a deletion", async || {
+        let stored = node.admin.get(&target).await.unwrap().unwrap();
+        node.admin.delete(&target, &stored, true).await.map(drop).map_err(|error| error.message)
+    })
+    .await;
+}
+
 /// Makes changes for as long as `upheaval` takes, and then waits until each has had its effect.
 pub async fn none_is_lost_during(node: &Node, upheaval: impl Future<Output = ()>) {
     let (done, finished) = tokio::sync::oneshot::channel();
@@ -43,7 +53,7 @@ pub async fn none_is_lost_during(node: &Node, upheaval: impl Future<Output = ()>
             }
             if let Some(number) = number.checked_sub(DELETE_AFTER).filter(|number| number % 2 == 0) {
                 for object in objects(number, "") {
-                    node.delete(&object).await;
+                    delete(node, &object).await;
                 }
                 wanted.remove(&name(number));
             }
