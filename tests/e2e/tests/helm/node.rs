@@ -44,7 +44,7 @@ pub async fn the_life_of_a_release() {
         }
         edits::none_is_lost_during(&node, upgrade_and_lose_a_pod(&mut release)).await;
         passed("an upgrade and a deleted pod lose nothing");
-        remove_and_come_back(&mut release).await;
+        remove_and_come_back(&mut release, helm).await;
         passed("an uninstall deletes nothing, and a reinstall writes nothing");
         remove_everything(&release).await;
         passed("all is removed");
@@ -158,7 +158,7 @@ async fn lasting(release: &Release<'_>) -> (String, Value) {
     (objects, release.node.emulator().resources().into())
 }
 
-async fn remove_and_come_back(release: &mut Release<'_>) {
+async fn remove_and_come_back(release: &mut Release<'_>, helm: Helm) {
     let (node, emulator) = (release.node, release.node.emulator());
     let (before, first_call) = (lasting(release).await, emulator.requests().len());
 
@@ -174,14 +174,16 @@ async fn remove_and_come_back(release: &mut Release<'_>) {
     );
     assert_eq!(lasting(release).await, before);
 
-    // As if a later version had been installed.
     let later = format!("{PLUGIN_FIELDS}/later");
-    edit_plugin_crd(node, json!({"op": "add", "path": later, "value": {"type": "string"}})).await;
+    // As if a later version had been installed. An install by Helm 4 applies the CRDs itself.
+    if helm == Helm::Three {
+        edit_plugin_crd(node, json!({"op": "add", "path": later, "value": {"type": "string"}})).await;
+    }
     release.values["plugins"]["azure-sql"] = true.into();
     let reinstalled = emulator.requests().len();
     release.deploy("install").await;
     let crd = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "plugins.pintle.dev", json!({}));
-    assert!(node.get(&crd).await.unwrap().pointer(&later).is_some());
+    assert_eq!(node.get(&crd).await.unwrap().pointer(&later).is_some(), helm == Helm::Three);
     for object in azure_objects() {
         let id = text(&node.until_ready(&object).await, "/status/id").to_lowercase();
         eventually(&format!("a read of {id}"), async || {
