@@ -4,6 +4,16 @@ plugins:
     grants:
       kubernetes:
       - apiGroups:
+        - arm.pintle.dev
+        resources:
+        - armresources
+        - armupdates
+        - armactions
+        - armqueries
+        verbs:
+        - patch
+        unowned: true
+      - apiGroups:
         - resources.azure.com
         - storage.azure.com
         - documentdb.azure.com
