@@ -17,8 +17,10 @@ mod list;
 mod login;
 mod new;
 mod output;
+mod plan;
 mod push;
 mod release;
+mod replay;
 mod rights;
 mod roles;
 mod sandbox;
@@ -62,6 +64,10 @@ enum Command {
     List(list::Args),
     /// Show why an object is not ready, as a tree
     Explain(explain::Args),
+    /// Show what applying a file, or upgrading a plugin, would change, and write nothing
+    Plan(plan::Args),
+    /// Run an object's last failed run again on this machine, with the same or a fixed build
+    Replay(replay::Args),
     /// Help with setting up Azure
     #[command(subcommand)]
     Azure(azure::Command),
@@ -96,6 +102,8 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Release(args) => release::run(args).await?,
         Command::List(args) => list::run(args).await?,
         Command::Explain(args) => explain::run(args).await?,
+        Command::Plan(args) => plan::run(args).await?,
+        Command::Replay(args) => replay::run(args).await?,
         Command::Azure(command) => azure::run(command).await?,
         Command::Dev(args) => return dev::run(args).await,
         Command::Completions { shell } => {

@@ -13,12 +13,13 @@ use crate::login::Login;
 pub struct Loaded {
     pub manifest: Manifest,
     pub kinds: Vec<KindInfo>,
+    pub code: Vec<u8>,
 }
 
 impl Loaded {
     pub fn new(bytes: &[u8], origin: &str) -> Result<Self> {
         let file = component::read(bytes).with_context(|| format!("{origin} is not a plugin"))?;
-        Ok(Self { manifest: file.manifest, kinds: file.kinds })
+        Ok(Self { manifest: file.manifest, kinds: file.kinds, code: file.code })
     }
 }
 

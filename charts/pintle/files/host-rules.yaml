@@ -70,3 +70,5 @@ Role:
   - list
   - watch
   - create
+  - patch
+  - delete

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use pintle_api::plugin::PluginSpec;
 use pintle_api::{Grants, Plugin, names, quantity};
 use pintle_oci::{Credentials, Reference};
 
@@ -145,6 +146,18 @@ pub async fn push_and_install(client: kube::Client, file: &Path, registry: &str)
     )?;
     rollout::run(&cluster, &plan, quantity::duration(DEFAULT_TIMEOUT).map_err(anyhow::Error::msg)?).await?;
     Ok(plan.name().to_owned())
+}
+
+/// The spec that an upgrade with no options would leave. Without an `image`, it keeps the old one.
+pub fn upgraded(
+    plugin: Loaded,
+    image: Option<String>,
+    installed: Plugin,
+    host_namespace: &str,
+) -> Result<(Loaded, PluginSpec)> {
+    let image = image.unwrap_or_else(|| installed.spec.image.clone());
+    let plan = Plan::new(plugin, image, Some(installed), Choices::default(), host_namespace)?;
+    Ok((plan.plugin, plan.after.spec))
 }
 
 impl Args {

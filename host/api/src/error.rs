@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::call::State;
+
 /// `error-kind` in the WIT, which says what the host does about each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -15,6 +17,17 @@ pub enum ErrorKind {
     Invalid,
     Unavailable,
     Other,
+}
+
+impl ErrorKind {
+    /// Of an object whose run ends with such an error.
+    pub fn state(self) -> State {
+        match self {
+            Self::Denied | Self::Invalid => State::Stalled,
+            Self::NotFound | Self::Pending => State::Waiting,
+            Self::Conflict | Self::Unavailable | Self::Other => State::Failed,
+        }
+    }
 }
 
 /// Why a call or a run failed, in words that can go into a condition.

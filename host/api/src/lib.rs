@@ -17,6 +17,7 @@ pub mod plugin;
 pub mod policy;
 pub mod quantity;
 pub mod rbac;
+pub mod recording;
 pub mod requests;
 pub mod selector;
 pub mod status;

@@ -52,7 +52,8 @@ pub fn host_objects(namespace: &str) -> Vec<Value> {
     ];
     let own_rules = [
         rule("coordination.k8s.io", &["leases"], &all),
-        rule("", &["secrets"], &["get", "list", "watch", "create"]),
+        // It changes and deletes only its recordings, whose names RBAC cannot know.
+        rule("", &["secrets"], &["get", "list", "watch", "create", "patch", "delete"]),
     ];
     let maker = Maker { host_namespace: namespace, labels: json!({"app.kubernetes.io/name": "pintle"}) };
     let name = names::HOST_ACCOUNT;

@@ -59,6 +59,11 @@ impl Policy {
             _ => Some(self.reconcile),
         }
     }
+
+    /// Whether a resource that Pintle adopted may be written.
+    pub fn manages_existing(self) -> bool {
+        self.level(Origin::Adopted) > Some(Level::Skip)
+    }
 }
 
 fn read(annotations: &Annotations, whose: &str) -> Result<(Option<Level>, Option<Level>), Error> {

@@ -83,7 +83,7 @@ impl Caches {
     ) -> Option<Arc<Store>> {
         let store = self.running_children(resource, namespace).or_else(|| {
             let selector = format!("{}={}", names::PLUGIN, self.owners.plugin);
-            let collection = watchable(policy, resource, namespace, &selector)?;
+            let collection = self.watchable(policy, resource, namespace, &selector)?;
             let mut stores = self.children.write();
             if let Some(store) = stores.iter().find(|store| store.collection == collection) {
                 return Some(store.clone());
@@ -110,7 +110,7 @@ impl Caches {
         if let Some(tap) = find(&self.taps.read()) {
             return Some(tap);
         }
-        let scope = watchable(policy, resource, namespace, "")?;
+        let scope = self.watchable(policy, resource, namespace, "")?;
         let mut taps = self.taps.write();
         taps.retain(|tap| tap.strong_count() > 0);
         Some(find(&taps).unwrap_or_else(|| {
@@ -118,6 +118,24 @@ impl Caches {
             taps.push(Arc::downgrade(&tap));
             tap
         }))
+    }
+
+    /// The widest collection around `namespace` that the plugin's roles let it watch. A plan has none, since
+    /// no watch would show its writes.
+    fn watchable(
+        &self,
+        policy: &Policy,
+        resource: &Arc<Resource>,
+        namespace: Option<&str>,
+        selector: &str,
+    ) -> Option<Collection> {
+        let namespace = match policy.reach(resource.group(), &resource.plural, &["list", "watch"]) {
+            Reach::Everywhere => None,
+            Reach::Namespaces(namespaces) => {
+                Some(namespace.filter(|namespace| namespaces.contains(*namespace))?)
+            }
+        };
+        self.client.rehearsal().is_none().then(|| Collection::new(resource.clone(), namespace, selector))
     }
 
     pub fn observe(&self, resource: &Resource, written: &Written) {
@@ -140,18 +158,4 @@ impl Caches {
 
 fn serves(collection: &Collection, resource: &Resource, namespace: Option<&str>) -> bool {
     *collection.resource == *resource && collection.covers(namespace)
-}
-
-/// The widest collection around `namespace` that the plugin's roles let it watch.
-fn watchable(
-    policy: &Policy,
-    resource: &Arc<Resource>,
-    namespace: Option<&str>,
-    selector: &str,
-) -> Option<Collection> {
-    let namespace = match policy.reach(resource.group(), &resource.plural, &["list", "watch"]) {
-        Reach::Everywhere => None,
-        Reach::Namespaces(namespaces) => Some(namespace.filter(|namespace| namespaces.contains(*namespace))?),
-    };
-    Some(Collection::new(resource.clone(), namespace, selector))
 }

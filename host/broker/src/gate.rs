@@ -9,6 +9,7 @@ use pintle_api::{Call, Error, ErrorKind, Need, Reply, json};
 use tokio::sync::Mutex;
 
 use crate::counts::Interface;
+use crate::forecast::{Forecast, unknowable};
 use crate::kube::prune;
 use crate::run::{MAX_MESSAGE_BYTES, Run};
 use crate::{Effects, Principal, Subject, azure, http, kube, secrets};
@@ -58,6 +59,9 @@ async fn pass(run: &mut Run, call: Call) -> Result<Reply, Error> {
         return Err(Error::denied("no grant covers this call"));
     }
     run.authorize_all(&needs)?;
+    if let Some(forecast) = run.principal.broker.forecast.clone() {
+        return Box::pin(foresee(run, request, &forecast)).await;
+    }
     let mut under_way = UnderWay { run, answered: false };
     let run = &mut *under_way.run;
     // Boxed, so that a run which makes only cheap calls does not carry the state of the others.
@@ -69,6 +73,20 @@ async fn pass(run: &mut Run, call: Call) -> Result<Reply, Error> {
     };
     under_way.answered = true;
     result
+}
+
+/// In a plan, only the back ends of Kubernetes are reached, whose client cannot write.
+async fn foresee(run: &mut Run, request: Request, forecast: &Forecast) -> Result<Reply, Error> {
+    let result = match request {
+        Request::Secrets(secrets::Request::Reveal(_)) => {
+            Err(unknowable("what is done with a revealed secret"))
+        }
+        Request::Kube(request) => request.perform(run).await,
+        Request::Secrets(request) => request.perform(run).await,
+        Request::Azure(request) => request.foresee(run, forecast).await,
+        Request::Http(request) => Err(request.foresee(forecast)),
+    };
+    result.inspect_err(|error| forecast.note_failure(error))
 }
 
 /// A write is audited when its answer comes, and a plugin can arrange to run out of time before that.

@@ -9,6 +9,7 @@ use pintle_api::call::{HttpRequest, HttpResponse};
 use pintle_api::{Error, ErrorKind, Need, Reply, json, wildcard};
 use reqwest::{Client, Method, Url};
 
+use crate::forecast::{Deed, Forecast, Intent, unknowable};
 use crate::run::Run;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
@@ -125,6 +126,14 @@ impl Request {
     pub fn needs(&self) -> Vec<Need<'_>> {
         let (origin, method) = (&self.origin, self.request.method().as_str());
         [&self.segments, &self.path].map(|path| Need::Http { origin, method, path }).into()
+    }
+
+    pub fn foresee(&self, forecast: &Forecast) -> Error {
+        let (method, url) = (self.request.method(), format!("{}{}", self.origin, self.path));
+        if !method.is_safe() {
+            forecast.note(Intent::new(&url, Deed::Send(method.to_string())));
+        }
+        unknowable(format_args!("the answer to {method} {url}"))
     }
 
     pub async fn perform(self, run: &mut Run) -> Result<Reply, Error> {

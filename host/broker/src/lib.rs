@@ -12,6 +12,7 @@ mod caches;
 mod counts;
 pub mod definitions;
 pub mod events;
+pub mod forecast;
 mod gate;
 mod http;
 mod inventory;
@@ -40,6 +41,8 @@ pub struct Broker {
     pub host: Client,
     pub namespace: String,
     pub azure: Arc<Azure>,
+    /// Set if `host` rehearses.
+    pub forecast: Option<Arc<forecast::Forecast>>,
     discovery: Discovery,
     http: http::Http,
     rig: OnceLock<Box<dyn Rig>>,
@@ -50,6 +53,7 @@ impl Broker {
     pub fn new(host: Client, namespace: &str, azure_endpoints: Option<Endpoints>) -> Arc<Self> {
         Arc::new(Self {
             azure: Azure::start(host.clone(), namespace, azure_endpoints),
+            forecast: host.rehearsal().map(|_| Arc::default()),
             discovery: Discovery::new(host.clone()),
             http: http::Http::default(),
             rig: OnceLock::new(),

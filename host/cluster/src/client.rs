@@ -14,11 +14,12 @@ use serde_json::json;
 use tower::BoxError;
 
 use crate::object::Fields;
+use crate::rehearsal::{self, Rehearsal};
 use crate::resource::escape;
 use crate::transport::{Lane, Transport};
 use crate::{ApiError, Collection, Fence, Object, Target, Written};
 
-const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 const TIMEOUT: Duration = Duration::from_secs(30);
 const PAGE_SIZE: usize = 500;
 
@@ -37,8 +38,9 @@ pub enum Patch {
 pub struct Client {
     transport: Arc<Transport>,
     user: Option<HeaderValue>,
-    field_manager: Arc<str>,
+    pub(crate) field_manager: Arc<str>,
     fence: Option<Fence>,
+    rehearsal: Option<Arc<Rehearsal>>,
 }
 
 /// One page of a list.
@@ -65,7 +67,18 @@ impl Client {
             user: None,
             field_manager: "pintle".into(),
             fence: None,
+            rehearsal: None,
         })
+    }
+
+    /// A client that cannot write and impersonates nobody, as are all that are made from it.
+    #[must_use]
+    pub fn rehearsing(&self) -> Self {
+        Self { rehearsal: Some(Arc::default()), ..self.clone() }
+    }
+
+    pub fn rehearsal(&self) -> Option<&Rehearsal> {
+        self.rehearsal.as_deref()
     }
 
     pub fn acting_as(
@@ -241,6 +254,13 @@ impl Client {
     }
 
     pub(crate) async fn read(&self, url: &str, accept: &'static str) -> Result<Bytes, ApiError> {
+        match &self.rehearsal {
+            Some(rehearsal) => Box::pin(rehearsal.read(self, url, accept)).await,
+            None => self.fetch(url, accept).await,
+        }
+    }
+
+    pub(crate) async fn fetch(&self, url: &str, accept: &'static str) -> Result<Bytes, ApiError> {
         self.exchange(Request::get(url).header(ACCEPT, accept), Bytes::new()).await
     }
 
@@ -251,7 +271,20 @@ impl Client {
         content_type: &'static str,
         body: &impl Serialize,
     ) -> Result<Bytes, ApiError> {
-        let mut body = serde_json::to_string(body).map_err(ApiError::unreadable)?;
+        let body = serde_json::to_string(body).map_err(ApiError::unreadable)?;
+        match &self.rehearsal {
+            Some(rehearsal) => Box::pin(rehearsal.write(self, (method, url, content_type), &body)).await,
+            None => self.send(method, url, content_type, body).await,
+        }
+    }
+
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        url: &str,
+        content_type: &'static str,
+        mut body: String,
+    ) -> Result<Bytes, ApiError> {
         if content_type.ends_with("yaml") {
             body = escape_for_yaml(body);
         }
@@ -283,12 +316,15 @@ impl Client {
     ) -> Result<(Response<Incoming>, Arc<Lane>), ApiError> {
         request = request
             .header(USER_AGENT, HeaderValue::from_static(concat!("pintle/", env!("CARGO_PKG_VERSION"))));
-        if let Some(user) = &self.user {
+        if let (Some(user), None) = (&self.user, &self.rehearsal) {
             request = request.header("impersonate-user", user);
         }
         let request = request
             .body(Full::new(body))
             .map_err(|error| ApiError::new(400, "BadRequest", error.to_string()))?;
+        if self.rehearsal.is_some() {
+            rehearsal::permits(&request)?;
+        }
         let fence = self.fence.as_ref().filter(|_| request.method() != Method::GET);
         let (response, lane) = self.transport.send(request, fence).await?;
         if response.status().is_success() {

@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 
 use crate::Args;
 use crate::monitor::Monitor;
+use crate::recordings::Recordings;
 use crate::traces::Tracer;
 
 /// Runs that all plugins share. Each has one more of its own, so that none can be locked out.
@@ -21,6 +22,7 @@ pub struct Host {
     pub broker: Arc<Broker>,
     pub sandbox: Sandbox,
     pub artifacts: pintle_oci::Cache,
+    pub recordings: Recordings,
     pub resync: Duration,
     /// In PEM. Unless it is empty, every plugin needs a signature by one of these.
     pub required_keys: Vec<String>,
@@ -47,6 +49,7 @@ impl Host {
         Ok(Arc::new(Self {
             required_keys: keys.collect::<Result<_>>()?,
             sandbox: sandbox.context("cannot start the sandbox; is --cache-dir writable?")?,
+            recordings: Recordings::start(client.clone(), &args.namespace),
             broker: Broker::new(client, &args.namespace, args.azure_endpoints.clone()),
             artifacts: pintle_oci::Cache::new(args.cache_dir.join("artifacts")),
             resync: args.resync,

@@ -11,6 +11,7 @@ mod host;
 mod monitor;
 mod object;
 mod plugin;
+mod recordings;
 mod replica;
 mod traces;
 mod upgrade_crds;

@@ -16,6 +16,7 @@ use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime::{Engine, Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use crate::chance::Sources;
 use crate::imports::{Plugin, PluginPre};
 use crate::log::Log;
 use crate::memory::MemoryBudget;
@@ -32,11 +33,18 @@ const MAX_RANDOM_BYTES: u64 = 1 << 20;
 pub type Answerer = oneshot::Sender<Result<Reply, Error>>;
 
 /// What an instance and its run both see.
-#[derive(Default)]
 pub struct Shared {
+    sources: Arc<Sources>,
     pub log: Log,
     pub cpu: Mutex<Duration>,
     call: Mutex<Option<(Call, Answerer)>>,
+}
+
+impl Shared {
+    pub fn new(sources: Arc<Sources>) -> Arc<Self> {
+        let (log, cpu, call) = Default::default();
+        Arc::new(Self { sources, log, cpu, call })
+    }
 }
 
 /// The data of an instance's store.
@@ -63,7 +71,9 @@ impl Host {
 
     /// It has clocks, randomness and a log, and no files, sockets, names, arguments or environment.
     fn new(memory: usize, shared: Arc<Shared>) -> Self {
-        let wasi = WasiCtx::builder()
+        let mut wasi = WasiCtx::builder();
+        shared.sources.supply(&mut wasi);
+        let wasi = wasi
             .stdout(shared.log.clone())
             .stderr(shared.log.stderr())
             .allow_tcp(false)

@@ -7,6 +7,7 @@
 //! The sandbox decides nothing about rights: every import becomes a [`Call`] for the run's [`Broker`].
 
 mod cache;
+mod chance;
 mod compile;
 mod engine;
 mod guest;
@@ -17,6 +18,7 @@ mod log;
 mod memory;
 mod outcome;
 mod run;
+mod tape;
 mod ticker;
 
 use std::ffi::OsString;
@@ -28,6 +30,7 @@ pub use compile::compile_main;
 pub use load::Sandbox;
 use pintle_api::{Call, Error, Outcome, Reply};
 pub use run::Program;
+pub use tape::Tape;
 
 /// Answers the calls of one run.
 ///
@@ -70,4 +73,5 @@ pub struct Report {
     pub log: String,
     /// Spent in the instance. The broker's time is not counted.
     pub cpu: Duration,
+    pub tape: Tape,
 }

@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pintle_api::plugin::Limits;
+use pintle_api::recording::Chance;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::chance::Sources;
 use crate::guest::{Guest, Host, Shared, Step};
 use crate::imports::PluginPre;
 use crate::outcome::{self, Exceeded, Returned};
 use crate::ticker::Ticker;
-use crate::{Broker, Input, Report, lanes};
+use crate::{Broker, Input, Report, Tape, lanes};
 
 /// A component that is compiled and linked. Its code is unmapped when the last clone goes.
 #[derive(Clone)]
@@ -39,13 +41,35 @@ impl Program {
     ///
     /// If the pool is full the run waits, and its timeout starts afterwards.
     pub async fn run(&self, input: Input, limits: &Limits, broker: Arc<dyn Broker>) -> Report {
+        self.run_with(Sources::fresh(), input, limits, broker).await
+    }
+
+    /// Runs `input` with the clocks and the randomness of an earlier run.
+    pub async fn replay(
+        &self,
+        chance: Chance,
+        input: Input,
+        limits: &Limits,
+        broker: Arc<dyn Broker>,
+    ) -> Report {
+        self.run_with(Sources::of(chance), input, limits, broker).await
+    }
+
+    async fn run_with(
+        &self,
+        sources: Arc<Sources>,
+        input: Input,
+        limits: &Limits,
+        broker: Arc<dyn Broker>,
+    ) -> Report {
         let Linked { plugin, slots_needed, slots, ticker, used } = &*self.0;
         let slots = slots.clone().acquire_many_owned(*slots_needed).await.expect("it is never closed");
-        let shared = Arc::<Shared>::default();
+        let (shared, mut tape) = (Shared::new(sources.clone()), Tape::new(sources));
         let guest = Guest::new(plugin.clone(), input, limits.memory, shared.clone(), ticker.clone(), slots);
 
         // Ticks alone would not end a guest that sleeps, nor this timeout alone one that spins.
-        let ended = tokio::time::timeout(limits.timeout, drive(guest, &shared, limits, &*broker)).await;
+        let ended =
+            tokio::time::timeout(limits.timeout, drive(guest, &shared, limits, &*broker, &mut tape)).await;
         let returned = matches!(ended, Ok(Ok(_)));
         let (result, exceeded) = match ended.unwrap_or_else(|_| Err(Exceeded::Timeout.into())) {
             Ok(returned) => (outcome::accept(returned), false),
@@ -56,7 +80,7 @@ impl Program {
         };
         *used.lock() = Some(Instant::now());
         let cpu = *shared.cpu.lock();
-        Report { result, exceeded, trapped: !returned && !exceeded, log: shared.log.text(), cpu }
+        Report { result, exceeded, trapped: !returned && !exceeded, log: shared.log.text(), cpu, tape }
     }
 
     /// If no run has ended for `idle`, leaves the code to the page cache, where the kernel may reclaim it first.
@@ -73,6 +97,7 @@ async fn drive(
     shared: &Shared,
     limits: &Limits,
     broker: &dyn Broker,
+    tape: &mut Tape,
 ) -> wasmtime::Result<Returned> {
     let mut calls = 0;
     loop {
@@ -93,8 +118,11 @@ async fn drive(
             Step::Called(..) if calls == limits.calls => return Err(Exceeded::Calls.into()),
             Step::Called(call, answerer) => {
                 calls += 1;
+                tape.called(&call);
+                let answer = broker.call(call).await;
+                tape.answered(&answer);
                 // The guest is suspended in this call, so it is there to receive the answer.
-                let _ = answerer.send(broker.call(call).await);
+                let _ = answerer.send(answer);
             }
             Step::Paused => {}
         }

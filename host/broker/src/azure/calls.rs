@@ -1,6 +1,7 @@
 //! What each call does, once the gate has let it through.
 
 mod acting;
+mod foreseeing;
 mod removal;
 
 use std::collections::HashMap;

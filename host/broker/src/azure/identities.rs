@@ -186,7 +186,8 @@ impl Identities {
         let mut secret = None;
         if let Some((name, _)) = identity.spec.auth.secret() {
             let store = self.secrets.get_or_init(|| {
-                let collection = Collection::new(Resource::secrets(), Some(&self.host_namespace), "");
+                let others = format!("!{}", pintle_api::recording::LABEL);
+                let collection = Collection::new(Resource::secrets(), Some(&self.host_namespace), &others);
                 Store::start(self.host.clone(), collection, notifying(&self.changed))
             });
             store.synced().await?;

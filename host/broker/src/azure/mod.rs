@@ -73,11 +73,14 @@ pub(crate) async fn perform(request: Request, run: &mut Run) -> Result<Reply, Er
 impl Azure {
     /// Called once, inside the runtime. `host` is the host's own account, not fenced.
     pub fn start(host: Client, namespace: &str, endpoints: Option<Endpoints>) -> Arc<Self> {
+        let is_plan = host.rehearsal().is_some();
         let identities = Identities::start(host.clone(), namespace, endpoints);
         let (lists, turns, registrations) = Default::default();
         let azure =
             Arc::new(Self { identities, claims: Claims::new(host, namespace), lists, turns, registrations });
-        tokio::spawn(keeper::run(azure.clone()));
+        if !is_plan {
+            tokio::spawn(keeper::run(azure.clone()));
+        }
         azure
     }
 

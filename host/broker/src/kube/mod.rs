@@ -222,6 +222,10 @@ async fn define(run: &mut Run, definition: &Value) -> Result<Object, Error> {
     let client = run.principal.client.clone();
     let plan = Plan::make(&client, &run.principal.name, definition).await?;
     let (writes, what) = (plan.writes(), format!("apply {}", plan.target));
+    if writes && client.rehearsal().is_some() {
+        plan.rehearse(&client).await?;
+        return Err(crate::forecast::unknowable(format_args!("what follows once {} is served", plan.target)));
+    }
     let result = plan.carry_out(&client).await;
     if writes {
         run.audit_write(what, result.as_ref().err().map(|error| error as _));

@@ -24,6 +24,7 @@ pub use self::verdict::Backoff;
 use self::verdict::{AFTER_FAILURE, Circumstances, Verdict};
 use crate::plugin::queue::{Done, Priority, Trouble};
 use crate::plugin::runner::Shared;
+use crate::recordings::{self, Ended};
 use crate::traces::RunSpan;
 
 const AFTER_WATCH_FAILURE: Duration = Duration::from_secs(30);
@@ -72,6 +73,10 @@ pub async fn run(shared: &Shared, key: &ObjectKey, memory: Memory) -> (Done, boo
     let (namespace, name) = split_key(&key.key);
     let (Some(object), Ok(target)) = (shared.find(key), Target::new(kind.resource.clone(), namespace, name))
     else {
+        if let (false, Ok(gone)) = (shared.is_blind(key), Target::new(kind.resource.clone(), namespace, name))
+        {
+            shared.host.recordings.forget(&shared.principal, &gone).await;
+        }
         let memory = Memory { unsaved: memory.unsaved.filter(|_| shared.is_blind(key)), ..Memory::default() };
         return (Done { memory, ..Done::default() }, false);
     };
@@ -232,7 +237,7 @@ impl Visit<'_> {
             Some(span) => span.around(entry, gate.clone()),
             None => gate.clone(),
         };
-        let report = shared.program.run(input, &shared.limits, broker).await;
+        let report = shared.program.run(input.clone(), &shared.limits, broker).await;
         shared.sandbox_counts.add(&report);
         let (plugin, object) = (&shared.principal.name, &self.target);
         if !report.log.is_empty() {
@@ -240,7 +245,16 @@ impl Visit<'_> {
         }
         tracing::debug!(plugin, object = object.to_string(), cpu = ?report.cpu, ok = report.result.is_ok(), "ran");
         self.exceeded = report.exceeded;
-        report.result.into()
+        if !recordings::is_failure(&report.result, self.done.memory.attempts) {
+            if report.result.as_ref().is_ok_and(|outcome| outcome.state == State::Ready) {
+                shared.host.recordings.forget(&shared.principal, &self.target).await;
+            }
+            return report.result.into();
+        }
+        let verdict = report.result.clone().into();
+        let ended = Ended { target: &self.target, object: &self.object, input, report };
+        Box::pin(shared.host.recordings.keep(&shared.principal, ended)).await;
+        verdict
     }
 
     async fn let_go(&mut self, effects: &pintle_broker::Effects) -> Result<(), Error> {

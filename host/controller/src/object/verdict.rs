@@ -79,12 +79,7 @@ impl From<Result<Outcome, Error>> for Verdict {
             Ok(outcome) => return Self { outcome, error: None, not_before: None },
             Err(error) => error,
         };
-        let state = match error.kind {
-            ErrorKind::Denied | ErrorKind::Invalid => State::Stalled,
-            ErrorKind::NotFound | ErrorKind::Pending => State::Waiting,
-            ErrorKind::Conflict | ErrorKind::Unavailable | ErrorKind::Other => State::Failed,
-        };
-        let outcome = Outcome::new(state, error.reason, error.message);
+        let outcome = Outcome::new(error.kind.state(), error.reason, error.message);
         Self { outcome, error: Some(error.kind), not_before: error.retry_after }
     }
 }

@@ -230,6 +230,11 @@ async fn work(shared: Arc<Shared>, stop: CancellationToken, recover: bool) -> En
     if recover && stop.run_until_cancelled(shared.recover()).await.is_none() {
         return Ending::Interrupted;
     }
+    let swept = shared.clone();
+    let _sweep = AbortOnDropHandle::new(tokio::spawn(async move {
+        swept.until_listed().await;
+        swept.host.recordings.sweep(&swept).await;
+    }));
     let own_run = Arc::new(Semaphore::new(1));
     let mut runs = JoinSet::new();
     // Halved by each run that hits a limit, and raised by each that does not.

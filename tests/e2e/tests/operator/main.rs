@@ -7,6 +7,8 @@ mod dev;
 mod existing_kinds;
 mod lifecycle;
 mod monitoring;
+mod plan;
+mod replay;
 mod reporting;
 mod sandbox;
 

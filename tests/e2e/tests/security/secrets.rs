@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pintle_e2e::{Cluster, Collector, config_map, eventually, object, secret};
+use pintle_stack::NAMESPACE;
 use serde_json::{Value, json};
 
 use crate::{
@@ -59,12 +60,47 @@ async fn a_run_uses_only_secrets_that_it_owns_or_names_and_never_sees_them() {
             .len(),
         1
     );
+    recordings_hold_no_value(&cluster).await;
 
     // A plugin that knows the value can put it into its own status, and no further.
     let named = json!({"do": "kube.get", "apiVersion": "v1", "kind": MARKER, "name": MARKER});
     let told = json!({"do": "outcome", "state": "stalled", "reason": MARKER, "message": MARKER});
     cluster.until_condition(&cluster.apply(&attempts("teller", &[named, told])).await, "Stalled").await;
     assert_unmonitored(&cluster, &collector, "secrets.reveal", MARKER).await;
+}
+
+async fn recordings_hold_no_value(cluster: &Cluster) {
+    let handle = json!({"$ref": "value"});
+    let reveal = json!({"do": "secrets.reveal", "id": "plain", "handle": handle, "quiet": true});
+    let leak = json!({"do": "kube.retain", "apiVersion": "v1", "kind": "ConfigMap", "name": "${plain}"});
+    let own = |name, text: Value| write(name, json!({"stringData": {"key": text}}));
+    let dice = json!({"do": "random", "id": "dice"});
+    for (name, steps, expected) in [
+        ("mute", vec![open("named"), copy("named", "second"), own("third", handle)], "Reproduced"),
+        ("plain", vec![own("fourth", "own-${object/metadata/name}".into())], "Reproduced"),
+        ("loud", vec![open("named"), reveal, leak], "it revealed a secret value"),
+        ("maker", vec![dice, own("fifth", "${dice}".into())], "could make that value again"),
+    ] {
+        let mut object =
+            attempts(name, &[&steps[..], &[json!({"do": "outcome", "state": "stalled"})]].concat());
+        object["spec"]["results"] = false.into();
+        cluster.until_condition(&cluster.apply(&object).await, "Stalled").await;
+        let output = cluster.pintle(&["replay", &format!("probe/{name}")]).await;
+        assert!(format!("{output:?}").contains(expected), "{output:?}");
+    }
+    let recordings = cluster.list("v1", "Secret", "recording.pintle.dev/plugin").await;
+    assert_eq!(recordings.len(), 4);
+    let values = [MARKER.into(), "own-plain".into(), stored(cluster, "fifth", "key").await];
+    for recording in recordings {
+        let name = format!("{NAMESPACE}/{}", recording["metadata"]["name"].as_str().unwrap());
+        let text = format!("{recording}{}", stored(cluster, &name, "recording.json").await);
+        for value in &values {
+            let as_bytes = json!(value.as_bytes()).to_string();
+            let spellings =
+                [value.as_str(), &BASE64_STANDARD.encode(value), as_bytes.trim_matches(['[', ']'])];
+            assert!(!spellings.iter().any(|spelling| text.contains(spelling)), "{text}");
+        }
+    }
 }
 
 async fn only_what_is_named_opens(cluster: &Cluster) {

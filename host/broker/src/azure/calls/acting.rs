@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Session, governs};
 use crate::azure::ledger::Ledger;
-use crate::azure::request::{Action, Filled};
+use crate::azure::request::{Action, Address, Filled};
 use crate::azure::search::AsOf;
 use crate::run::Run;
 
@@ -35,9 +35,7 @@ impl Session<'_> {
         } else {
             self.refuse_harmful(&action.call).await?;
             let name = action.call.to_string();
-            let mut which = format!("{}:{}", name.to_ascii_lowercase(), fingerprint_without_secrets(&filled));
-            which.extend(self.to.extras.query.iter().map(|pair| json!(pair).to_string()));
-            let which = action.record_as.take().unwrap_or(which);
+            let which = record_name(&action, &filled, self.to);
             let mut ledger =
                 Ledger::of_deed(&run.principal, &self.tenant, id, Purpose::Action, &which).await?;
             ledger.guard(exposed).await?;
@@ -77,6 +75,14 @@ impl Session<'_> {
             _ => Ok(()),
         }
     }
+}
+
+/// Tells the record of an action from the others of its object on the same id.
+pub(super) fn record_name(action: &Action, filled: &Filled, to: &Address) -> String {
+    let mut which =
+        format!("{}:{}", action.call.to_string().to_ascii_lowercase(), fingerprint_without_secrets(filled));
+    which.extend(to.extras.query.iter().map(|pair| json!(pair).to_string()));
+    action.record_as.clone().unwrap_or(which)
 }
 
 fn fingerprint_without_secrets(filled: &Filled) -> String {
