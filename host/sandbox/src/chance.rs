@@ -161,6 +161,7 @@ mod tests {
     fn a_clock_that_is_read_without_end_keeps_no_more_and_gives_no_recording() {
         let sources = Sources::fresh();
         (0..=MAX_READINGS).for_each(|_| _ = sources.monotonic.lock().read());
-        assert_eq!((sources.monotonic.lock().steps.len(), sources.chance()), (MAX_READINGS, None));
+        assert_eq!(sources.monotonic.lock().steps.len(), MAX_READINGS);
+        assert_eq!(sources.chance(), None);
     }
 }
