@@ -48,6 +48,8 @@ const HOST_PARAMETERS: [&str; 6] =
     ["*apiversion*", "*authorization*", "*method*", "*resourcegraph*", "*tenant*", "accesstoken"];
 /// Switches that make a call take other resources along. They may only be turned off.
 const CASCADES: [&str; 4] = ["*cascade*", "*recursive*", "delete*", "unmanage*"];
+/// What `$expand` may name. Other values can inline linked resources, which may be another tenant's.
+const OWN_EXPANSIONS: [&str; 4] = ["changedTime", "createdTime", "instanceView", "provisioningState"];
 
 /// What is added to the requests for a call's own id, and never to polls or to looks at what it holds.
 #[derive(Clone, Debug, Default)]
@@ -137,6 +139,12 @@ fn check_parameter(name: &str, value: &str) -> Result<(), Error> {
             "the query parameter {name} reaches other resources; it can only be false"
         )));
     }
+    if is_any(&["*expand*"], name) && !value.split(',').all(|part| is_any(&OWN_EXPANSIONS, part)) {
+        return Err(unfit(format!(
+            "{name} could show other resources; read those by their ids, and expand only {}",
+            OWN_EXPANSIONS.join(", ")
+        )));
+    }
     Ok(())
 }
 
@@ -148,4 +156,15 @@ fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
     }
     let header = name.parse().ok().zip(value.parse().ok().filter(|_| value.is_ascii()));
     header.ok_or_else(|| unfit(format!("the header {name:?} needs a plain name and one line of ASCII")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_parameter;
+
+    #[test]
+    fn only_a_resources_own_details_can_be_expanded() {
+        assert!(check_parameter("$expand", "createdTime,instanceView").is_ok());
+        assert!(check_parameter("$Expand", "instanceView,subnets/networkSecurityGroup").is_err());
+    }
 }
