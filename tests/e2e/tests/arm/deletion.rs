@@ -18,6 +18,8 @@ pub async fn a_type_that_holds_data_waits_for_what_nobody_claimed(lab: Lab<'_>) 
         lab.make_ready(&holder).await;
         for child in born.iter().chain([content]) {
             lab.call("PUT", &format!("{id}/{child}"), json!({})).await;
+            // A database is in no list until its creation has ended.
+            lab.until_azure(&format!("{id}/{child}"), "/name", child.rsplit('/').next().into()).await;
         }
         lab.delete(&holder).await;
         let message = lab.until_reason(&holder, "WaitingForContents").await;
