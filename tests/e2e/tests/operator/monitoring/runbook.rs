@@ -12,8 +12,8 @@ use super::{in_repository, read, rules};
 /// in an attribute.
 const NOT_REASONS: &str = "AccessToken Age Anonymous Apply ArmAction ArmQuery ArmResource ArmUpdate \
     AzureClaim AzureIdentity Cluster ClusterRole Decrease Deny Established False GreaterThan Increase \
-    LessThan NamesAccepted Namespaced Normal Password Plugin Program PushUnauthorized Reason RefreshToken \
-    ResourceGroup Role SandboxFailed Scrape True ValidatingAdmissionPolicy \
+    LessThan NamesAccepted Namespaced Normal Password Plugin Program PushUnauthorized ReadOnly Reason \
+    RefreshToken ResourceGroup Role SandboxFailed Scrape Tape True UnknownToPlan ValidatingAdmissionPolicy \
     ValidatingAdmissionPolicyBinding Version Warning";
 
 #[test]
